@@ -68,10 +68,25 @@ def scripted(monkeypatch):
         yield
 
 
+def released_pages():
+    for path in sorted((ROOT / "tests" / "stored").glob("examples-*.md")):
+        for page in path.read_text(encoding="utf-8").split("\n# Page: ")[1:]:
+            yield pytest.param(path, page, id=f"{path.stem} {page.split()[0]}")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, scripted):
+    run_examples(page, page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize(("path", "text"), list(released_pages()))
+def test_the_examples_of_past_releases_still_run(path, text, scripted):
+    run_examples(path, text)
+
+
+def run_examples(page, text):
     write_example(Path(), "support")
-    text, namespace = page.read_text(encoding="utf-8"), {"__name__": "example"}
+    namespace = {"__name__": "example"}
     for block in BLOCK.finditer(text):
         skipped, language, code = block[1], block[2], textwrap.dedent(block[3])
         if skipped:
