@@ -1,7 +1,7 @@
 """Held-out score against tokens, as an SVG with a panel for each task."""
 
 from benchmarks.head_to_head import grid
-from burnish.report.charts import Axis
+from burnish.report.html.charts import Axis
 
 WIDTH, HEIGHT, LEGEND = 440, 270, 60  # of a panel, and the height of the legend
 LEFT, RIGHT, TOP, BOTTOM = 55, 25, 30, 50

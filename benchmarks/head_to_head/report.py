@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean, variance
 
 from benchmarks.head_to_head import chart, grid
-from burnish.scoring.stats import mean_interval, paired_interval
+from burnish.evaluation.stats import mean_interval, paired_interval
 
 NOTE = (
     "These figures come from small models: {target} as target, and {optimizer} as optimizer. "

@@ -1,12 +1,11 @@
 """A tool's side of a run. It needs only the standard library, so that it works in every environment.
 
-Each driver has `optimize(job)`, which gives back a function from a test input to the tool's answer.
+Each driver has `optimize(job)`, which calls `job.checkpoint` with its seed and with each new best prompt.
 """
 
 import json
 import sys
 import traceback
-from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from urllib.request import Request, urlopen
 
@@ -14,10 +13,12 @@ CALLS_AT_ONCE = 16
 PATIENCE = 6 * 3600  # seconds; a call may wait behind other runs, and a retry would be paid for twice
 FORMAT_TOKENS = 32  # more output for a tool that wraps its answers in markers
 OPTIMIZER_TOKENS = 1024
+INPUT = "{text}"  # where a row goes, in the last message of a checkpoint
+MARKERS = "Put the answer between <final_answer> and </final_answer>."
 
 
 class Job:
-    """Has tool, budget, seed, instruction, prompt, metric, max_tokens and the search rows."""
+    """Has tool, budget, seed, instruction, metric, max_tokens and the search rows."""
 
     def __init__(self, url):
         self._url = url
@@ -32,14 +33,26 @@ class Job:
         with urlopen(request, timeout=PATIENCE) as response:
             return json.load(response)
 
-    def ask(self, messages):
-        """The target's reply."""
-        body = self.post("v1/chat/completions", model="target", messages=messages, max_tokens=self.max_tokens)
-        return body["choices"][0]["message"]["content"]
-
     def grade(self, text, output):
         """The score of an output for a search row, and the grader's feedback."""
         return self.post("grade", text=text, output=output)
+
+    def checkpoint(self, system):
+        """The best prompt so far, as a system message with the row as the user's."""
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": INPUT}]
+        self.post("checkpoint", messages=messages, markers=False)
+
+    def capo_checkpoint(self, prompt):
+        """The same in promptolution's layout, whose answers stand between markers."""
+        system = {"role": "system", "content": "You are a helpful assistant."}
+        self.post(
+            "checkpoint", messages=[system, {"role": "user", "content": f"{prompt}\n{INPUT}"}], markers=True
+        )
+
+    def call_tokens(self):
+        """About what a call with the seed prompt takes, if it writes a third of what it may."""
+        row = sum(len(each["text"]) for each in self.rows) / len(self.rows)
+        return (len(self.instruction) + row) / 3.5 + self.max_tokens / 3 + 15
 
     def should_stop(self):
         """Asked between steps: whether one more like the last would end further from the budget than now."""
@@ -49,12 +62,10 @@ class Job:
 
 
 def serve(optimize, *packages):
-    job, versions = Job(sys.argv[1]), {name: version(name) for name in packages}
+    job, failure = Job(sys.argv[1]), None
     try:
-        answer = optimize(job)
-        with ThreadPoolExecutor(CALLS_AT_ONCE) as pool:
-            outcome = {"outputs": list(pool.map(answer, job.post("test")))}
+        optimize(job)
     except Exception as error:
         traceback.print_exc()
-        outcome = {"failure": type(error).__name__}  # its message may quote the data
-    job.post("finish", versions=versions, **outcome)
+        failure = type(error).__name__  # its message may quote the data
+    job.post("finish", failure=failure, versions={name: version(name) for name in packages})

@@ -2,16 +2,27 @@
 
 import gepa
 from gepa.adapters.default_adapter.default_adapter import DefaultAdapter, EvaluationResult
+from gepa.strategies.proposal_sampling import PxNSampling
 
 from benchmarks.head_to_head.tools import CALLS_AT_ONCE, OPTIMIZER_TOKENS, PATIENCE, serve
 
-# Its FAQ wants a budget of at least 15 passes over the validation rows. A call is about 200 tokens.
-TOKENS_A_ROW = 15 * 200
+PASSES = 15  # over the validation rows; its FAQ wants a budget of at least this many
+GROWTH = 1.5  # its prompts get longer than the seed
+
+
+class Checkpoints:
+    def __init__(self, job):
+        self._job = job
+
+    def on_valset_evaluated(self, event):
+        if event["is_best_program"]:
+            self._job.checkpoint(event["candidate"]["system_prompt"])
 
 
 def optimize(job):
+    job.checkpoint(job.instruction)
     rows = [{"input": row["text"], "answer": row["answer"], "additional_context": {}} for row in job.rows]
-    held = max(5, min(job.budget // TOKENS_A_ROW, len(rows) // 2))
+    held = min(int(job.budget / (PASSES * GROWTH * job.call_tokens())), len(rows) // 2)
     endpoint = {"api_base": job.api, "api_key": "none", "timeout": PATIENCE}
     adapter = DefaultAdapter(
         "openai/target",
@@ -26,12 +37,12 @@ def optimize(job):
         adapter=adapter,
         reflection_lm="openai/optimizer",
         reflection_lm_kwargs={**endpoint, "max_tokens": OPTIMIZER_TOKENS},
+        sampling_strategy=PxNSampling(2, 2) if job.tool == "gepa-pxn" else None,
         stop_callbacks=lambda _: job.should_stop(),
+        callbacks=[Checkpoints(job)],
         seed=job.seed,
     )
-    print(result.best_candidate)
-    system = {"role": "system", "content": result.best_candidate["system_prompt"]}
-    return lambda text: job.ask([system, {"role": "user", "content": text}])
+    job.checkpoint(result.best_candidate["system_prompt"])
 
 
 if __name__ == "__main__":

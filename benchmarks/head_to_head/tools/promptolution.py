@@ -12,11 +12,17 @@ from promptolution.tasks import ClassificationTask
 from promptolution.utils.callbacks import BaseCallback
 from promptolution.utils.prompt_creation import create_prompt_variation
 
-from benchmarks.head_to_head.tools import CALLS_AT_ONCE, FORMAT_TOKENS, OPTIMIZER_TOKENS, PATIENCE, serve
+from benchmarks.head_to_head.tools import (
+    CALLS_AT_ONCE,
+    FORMAT_TOKENS,
+    MARKERS,
+    OPTIMIZER_TOKENS,
+    PATIENCE,
+    serve,
+)
 
 # Half of its defaults, with which the first step alone can cost several budgets.
 POPULATION, CHILDREN = 5, 2
-MARKERS = "Put the answer between <final_answer> and </final_answer>."
 
 
 class Watched(CAPO):
@@ -33,9 +39,9 @@ class Watched(CAPO):
 
 
 def race_rows(job):
-    """The most rows in a race, such that the first step costs about half of the budget."""
-    row = fmean(len(each["text"]) for each in job.rows) / 4 + 20
-    call = 60 + 3.5 * row  # an instruction, the query and 2.5 examples
+    """The most rows in a race, such that the first step costs at most half of the budget."""
+    example = fmean(len(each["text"] + each["answer"]) for each in job.rows) / 3.5 + 20
+    call = job.call_tokens() + 2.5 * example
     return int(job.budget / 2 / (POPULATION + CHILDREN) / call)
 
 
@@ -46,13 +52,14 @@ def optimize(job):
 
     class Budget(BaseCallback):
         def on_step_end(self, optimizer):
-            print(optimizer.scores, flush=True)
+            job.capo_checkpoint(optimizer.prompts[0].construct_prompt())
             return not job.should_stop()
 
     def model(name, max_tokens):
         waits = {"call_timeout_s": PATIENCE, "gather_timeout_s": PATIENCE}
         return APILLM(job.api, name, "none", CALLS_AT_ONCE, max_tokens, **waits)
 
+    job.capo_checkpoint(f"{job.instruction} {MARKERS}")
     random.seed(job.seed)
     np.random.seed(job.seed)
     writer = model("optimizer", OPTIMIZER_TOKENS)
@@ -80,10 +87,9 @@ def optimize(job):
         callbacks=[Budget()],
     )
     best = optimizer.optimize(n_steps=1000)[0].construct_prompt()
+    job.capo_checkpoint(best)
     if optimizer.error:
         raise optimizer.error
-    print(best)
-    return lambda text: predictor.predict(best, [text])[0][0]
 
 
 if __name__ == "__main__":
