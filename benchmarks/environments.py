@@ -8,7 +8,7 @@ import sys
 import venv
 from pathlib import Path
 
-from burnish.models.cache import cache_dir
+from burnish.runtime.cache import cache_dir
 
 ROOT = Path(__file__).resolve().parents[1]
 HOME = cache_dir().resolve() / "head_to_head"  # environments, and logs, which hold text from the data sets

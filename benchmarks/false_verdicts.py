@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special, stats
 
-from burnish.scoring.stats import look_alpha, paired_interval
+from burnish.evaluation.stats import look_alpha, paired_interval
 
 # Scores of the original and of two finalists, on the same rows: an array of 3 by rows.
 Scenario = Callable[[np.random.Generator, int], np.ndarray]

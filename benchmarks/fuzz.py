@@ -16,19 +16,20 @@ import traceback
 from contextlib import suppress
 from functools import cache
 
-from burnish.models import wire
-from burnish.models.backend import Reply, Request
-from burnish.models.dialect import Dialect
-from burnish.models.failures import diagnose, read_failure, redact
-from burnish.models.routes import find_route
-from burnish.records.errors import InputError
-from burnish.records.messages import Message
-from burnish.scoring.choices import read_options
+from burnish.core.errors import InputError
+from burnish.core.messages import Message, Reply, as_text
+from burnish.core.rows import Row
+from burnish.providers.backend import Request
+from burnish.providers.compatible import wire
+from burnish.providers.compatible.dialect import Dialect
+from burnish.providers.compatible.failures import diagnose, read_failure, redact
+from burnish.providers.compatible.routes import find_route
+from burnish.run.choose import choose_program
+from burnish.scoring.answers.choices import read_options
 from burnish.scoring.judge import replies as judged
-from burnish.scoring.metrics import labelled_scorer
-from burnish.search.vetting import Rejected, Vetting, read_proposal
-from burnish.task.endpoints import ModelSpec
-from burnish.task.rows import Row
+from burnish.scoring.metrics.selection import make_metric
+from burnish.search.proposing.vetting import Rejected, Vetting, read_proposal
+from burnish.task.model_spec import ModelSpec
 from burnish.task.settings import Settings
 from burnish.task.task import load_task
 
@@ -110,7 +111,7 @@ def templates(rng):
     )
     with suppress(InputError):
         task = load_task(settings)
-        sent = "\n".join(content for _, content in task.template.render(task.prompt, task.rows[0]))
+        sent = as_text(choose_program(task).preview(task.prompts, task.rows[0]))
         assert task.rows[0].input in sent, "the row's text was lost or changed"
         assert "⟦secret⟧" not in sent, "the answer was given away"
 
@@ -173,14 +174,15 @@ def answers(rng):
 
 @cache
 def vetting():
-    return Vetting(load_task(Settings(prompt="Do. {text}", data=[{"text": "a", "label": "b"}])), "")
+    task = load_task(Settings(prompt="Do. {text}", data=[{"text": "a", "label": "b"}]))
+    return Vetting(task, choose_program(task), make_metric("exact", task.rows, task.rows, task.settings))
 
 
 @cache
 def metric(name):
     question = "Which?\nA. red\nB. green\nC. 12\nD. None"
     rows = [Row(1, question, target, {"text": question}) for target in TARGETS[name]]
-    return labelled_scorer(name, rows), rows
+    return make_metric(name, rows, rows, Settings()).score, rows
 
 
 def hang(*_):

@@ -8,18 +8,19 @@ import asyncio
 import json
 from pathlib import Path
 
-from burnish.models.cache import Cache
-from burnish.models.concurrent import gather
-from burnish.models.engine import Engine
-from burnish.models.gateway import Gateway, Role
-from burnish.models.journal import Journal
-from burnish.models.meters import Meter
-from burnish.records.messages import Message
-from burnish.records.usage import Budget
-from burnish.scoring.judge import Judge
-from burnish.scoring.stats import mean_interval
-from burnish.task.endpoints import ModelSpec
-from burnish.task.rows import Row
+from burnish.core.concurrent import gather
+from burnish.core.messages import Message
+from burnish.core.rows import Row
+from burnish.core.usage import Budget
+from burnish.evaluation.stats import mean_interval
+from burnish.providers.local.engine import Engine
+from burnish.runtime.cache import Cache
+from burnish.runtime.gateway import Gateway
+from burnish.runtime.journal import Journal
+from burnish.runtime.meters import Meter
+from burnish.runtime.model import ModelConfig, bind
+from burnish.scoring.judge import Asked, Judge
+from burnish.task.model_spec import ModelSpec
 
 
 def ignore(event):
@@ -29,9 +30,9 @@ def ignore(event):
 async def main(data, model, way, limit):
     pairs = json.loads((data / "llmbar/MT-Bench/dataset.json").read_bytes())[:limit]
     spec = ModelSpec(model=model)
-    gateway = Gateway(Journal(None), Cache(ignore), Budget(), ignore)
-    role = Role("judge", gateway, gateway.line(Engine(spec, ignore), spec, 8), Meter(), 1, 0.0)
-    judge = Judge(role, lambda row: (Message("user", row.input),), form="yes_no")
+    gateway = Gateway(Journal(None), Cache(ignore), Budget(), ignore, concurrency=8)
+    bound = bind(ModelConfig("judge", Engine(spec, ignore), spec, 1, 0.0), gateway, Meter())
+    judge = Judge(bound, lambda row: Asked((Message("user", row.input),)), form="yes_no")
 
     async def first_wins(pair):
         row, first, second = Row(0, pair["input"], None, {}), pair["output_1"], pair["output_2"]

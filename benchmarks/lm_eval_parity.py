@@ -17,8 +17,8 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from burnish.bench.exam_data import read_mmlu
 from burnish.bench.experiment import LEDGER
+from burnish.bench.promise.exam_data import read_mmlu
 
 QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1", "HF_DATASETS_OFFLINE": "1"}
 

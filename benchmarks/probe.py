@@ -6,8 +6,8 @@ python benchmarks/probe.py
 import random
 from statistics import fmean
 
-from burnish.search.probe import infer_preference
-from burnish.search.shaping import PROBE_QUESTIONS
+from burnish.search.shaping.opening import PROBE_QUESTIONS
+from burnish.search.shaping.probe import infer_preference
 
 RUNS, GUIDANCES, SAMPLES = 1000, 3, 4
 # The spread of questions, of a style's effect on one, and of one answer.

@@ -18,7 +18,7 @@ from statistics import fmean
 import tasks
 
 import burnish
-from burnish.search.plan import first_batch
+from burnish.scoring.scorer import Scorer
 from burnish.search.racing import Race
 
 RECORDINGS = Path(__file__).parent / "results" / "racing"
@@ -62,7 +62,7 @@ async def draw(table, order):
         return [[table[entrant][row] for row in search[:rows]] for entrant in entrants]
 
     entrants = range(len(table))
-    raced = await Race(measure, SEARCH_ROWS, first_batch(judged=False, samples=1)).run(entrants, holder=0)
+    raced = await Race(measure, SEARCH_ROWS, Scorer.first_rows).run(entrants, holder=0)
     exhaustive = max(entrants, key=lambda entrant: sum(table[entrant][row] for row in search))
     return sum(depths), *(fmean(table[pick][row] for row in other) for pick in (raced[0].entrant, exhaustive))
 

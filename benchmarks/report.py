@@ -14,7 +14,7 @@ from statistics import median
 
 from playwright.sync_api import sync_playwright
 
-from burnish.records.result import Optimization
+from burnish.core.results import Optimization
 from burnish.report import render_report
 
 REPEATS = 3
@@ -49,7 +49,7 @@ def main(run_dir, folder):
     for each in (result, large):
         (saved := folder / "result.json").write_text(each.model_dump_json(), encoding="utf-8")
         setup = (
-            "import burnish.scoring.extract; from burnish.report import Optimization, render_report; "
+            "import burnish.scoring.answers.extract; from burnish.report import Optimization, render_report; "
             f"result = Optimization.model_validate_json(open({str(saved)!r}, 'rb').read())"
         )
         cold(f"the report, {len(each.details.pairs):,} rows", "page = render_report(result)", setup)

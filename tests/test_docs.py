@@ -8,25 +8,31 @@ file, and optimized if it has `data`. In a shell block, each `burnish` command m
 
 import ast
 import asyncio
+import importlib
 import inspect
 import itertools
 import re
 import shlex
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
 import click
 import pytest
 import world
-from cli.reference import PAGE, reference
 from server import Server, prompt_of
 
 import burnish
-from burnish.api import cast
 from burnish.api.starter import write_example
 from burnish.cli import main
+from burnish.evaluation.guards import GUARDS
+from burnish.methods import METHODS
+from burnish.providers import BACKENDS
+from burnish.run.models import ModelResolver
 from burnish.scoring import entropy
-from burnish.task.endpoints import ModelSpec
+from burnish.scoring.metrics import METRICS
+from burnish.task.model_spec import ModelSpec
 from burnish.task.settings import Settings
 from burnish.task.task_file import gather_settings
 
@@ -46,10 +52,10 @@ def answer(body):
 @pytest.fixture
 def scripted(monkeypatch):
     """No example reaches a provider or loads a model."""
-    names, opened, estimate = {}, cast.Casting._open, entropy.entropy_and_groups
+    names, opened, estimate = {}, ModelResolver._open, entropy.entropy_and_groups
 
     def on_loopback(self, model, default):
-        if not callable(model):
+        if not (callable(model) or "parrot:" in str(model)):
             spec = ModelSpec(model=model) if isinstance(model, str) else model
             name = f"m{names.setdefault(spec.model, len(names))}@{server.url}"
             model = ModelSpec(model=name, price={"input": 0.1, "output": 0.4})
@@ -61,9 +67,12 @@ def scripted(monkeypatch):
     def without_a_model(texts, estimator="default", encoder=None):
         return estimate(texts, estimator=estimator, encoder=encoder if callable(encoder) else hashed)
 
-    monkeypatch.setattr(cast.Casting, "_open", on_loopback)
-    monkeypatch.setattr(cast.Casting, "encoder", lambda self: None)
+    monkeypatch.setattr(ModelResolver, "_open", on_loopback)
+    monkeypatch.setattr(ModelResolver, "encoder", lambda self, named: None)
     monkeypatch.setattr(entropy, "entropy_and_groups", without_a_model)
+    monkeypatch.syspath_prepend(Path.cwd())
+    for registry in (METHODS, METRICS, GUARDS, BACKENDS):
+        monkeypatch.setattr(registry, "homes", dict(registry.homes))
     with Server(answer) as server:
         yield
 
@@ -93,6 +102,7 @@ def run_examples(page, text):
             continue
         if name := re.match(r"# (\w+\.(?:py|yaml))\n", code):
             Path(name[1]).write_text(code, encoding="utf-8")
+            importlib.invalidate_caches()
         if language == "python":
             placed = "\n" * text.count("\n", 0, block.start(3)) + code  # so that a traceback shows the page
             compiled = compile(placed, page, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
@@ -125,8 +135,11 @@ def parse(line):
         command.make_context("burnish", words)
 
 
-def test_the_command_reference_is_current():
-    assert PAGE.read_text(encoding="utf-8") == reference(), "run: python tests/cli/reference.py"
+def test_the_generated_files_are_current():
+    done = subprocess.run(
+        [sys.executable, ROOT / "scripts/generate.py", "--check"], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
 
 
 def test_every_setting_is_on_the_page_of_task_files():

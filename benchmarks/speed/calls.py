@@ -48,8 +48,8 @@ def search(address):
 def _busy_search(name):
     """A step is a batch of calls whose replies decide the next batch."""
     from burnish import optimize
-    from burnish.models.meters import Meter
-    from burnish.models.transport import Transport
+    from burnish.providers.compatible.transport import Transport
+    from burnish.runtime.meters import Meter
 
     post, step, steps = Transport.post, Meter.step, []
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.environments import HOME, ROOT, commit, isolated
 from benchmarks.speed import calls, engine, features, growth, server, shares
 from benchmarks.speed.timing import timed
-from burnish.task.files import write_text
+from burnish.data.files import write_text
 
 TARGETS = {
     calls.throughput: ("Calls a second to an instant server, 64 at once", "2× the fastest rival"),

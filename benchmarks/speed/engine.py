@@ -30,8 +30,8 @@ def engine(_):
 def _search():
     """The `support` example from its first request to its last reply, and the requests of each step."""
     from burnish import optimize
-    from burnish.models.batcher import Batcher
-    from burnish.models.meters import Meter
+    from burnish.providers.local.batcher import Batcher
+    from burnish.runtime.meters import Meter
 
     submit, step, steps, times = Batcher.submit, Meter.step, [], []
 
@@ -48,7 +48,7 @@ def _search():
         steps.append([])
         return step(self, expected)
 
-    task = files("burnish") / "examples" / "support" / "task.yaml"
+    task = files("burnish.api") / "examples" / "support" / "task.yaml"
     roles = {"model": MODEL, "optimizer": {"model": MODEL, "max_tokens": 64}}
     with patch.object(Batcher, "submit", watched_submit), patch.object(Meter, "step", watched_step):
         used = optimize(task=task, **roles, max_tokens=8, budget_calls=120, out=fresh() / "run").usage
@@ -81,8 +81,8 @@ def _rate(steps, written, took):
 
 async def _samples():
     """The seconds for one token after a long prompt. Reading it for each sample would multiply them."""
-    from burnish.models.backend import Request
-    from burnish.records.messages import Message
+    from burnish.core.messages import Message
+    from burnish.providers.backend import Request
 
     await (backend := _backend()).start()
     seconds, letters = {}, "[a-z]+"
@@ -103,7 +103,7 @@ async def _samples():
 
 
 def _backend():
-    from burnish.models.engine import Engine
-    from burnish.task.endpoints import ModelSpec
+    from burnish.providers.local.engine import Engine
+    from burnish.task.model_spec import ModelSpec
 
     return Engine(ModelSpec(model=MODEL), lambda event: None)

@@ -56,9 +56,9 @@ def _uses(size, served):
 
 
 def _bench(_, *, out, methods, tasks, **settings):
-    from burnish.bench.exam_data import MMLU
-    from burnish.bench.exams import Exams
     from burnish.bench.experiment import conduct, require_finished
+    from burnish.bench.promise.exam_data import MMLU
+    from burnish.bench.promise.exams import Exams
 
     require_finished(asyncio.run(conduct(Exams(MMLU, methods=[methods], tasks=[tasks], **settings), out)))
 

@@ -12,8 +12,8 @@ from benchmarks.speed.timing import Finding, fresh, model, timed
 MILLISECONDS = 500  # quick, for a hosted model that writes 48 tokens
 PARTS = {
     "entropy": ["scoring.entropy.entropy_and_groups"],
-    "statistics": ["scoring.stats._tally", "scoring.stats._lower_bound"],
-    "report": ["api.folder.render_report"],
+    "statistics": ["evaluation.stats._tally", "evaluation.stats._lower_bound"],
+    "report": ["run.storage.folder.render_report"],
 }
 
 
@@ -33,7 +33,7 @@ def shares(address):
 
         return call
 
-    task = files("burnish") / "examples" / "stories" / "task.yaml"
+    task = files("burnish.api") / "examples" / "stories" / "task.yaml"
     settings = {"model": model(address, MILLISECONDS), "budget_calls": 500, "out": fresh() / "run"}
     with ExitStack() as stack:
         for part, names in PARTS.items():

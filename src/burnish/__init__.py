@@ -2,18 +2,18 @@
 
 from importlib import import_module
 
-from burnish.records import __version__
+from burnish.core import __version__
 
 TYPE_CHECKING = False  # importing `typing` would be most of this package's start-up time
 if TYPE_CHECKING:
     from burnish.api.optimizing import estimate, optimize, optimize_async, resume, resume_async
-    from burnish.api.result import Result
     from burnish.api.rewriting import rewrite, rewrite_async
     from burnish.api.runs import export, load
     from burnish.api.scoring import compare, compare_async, evaluate, evaluate_async, probe, probe_async
-    from burnish.records.errors import BurnishError, InputError, RunStopped
+    from burnish.core.errors import BurnishError, InputError, RunStopped
+    from burnish.core.scores import Score
+    from burnish.run.result import Result
     from burnish.scoring.entropy import semantic_entropy
-    from burnish.scoring.score import Score
     from burnish.search.search import Search
 
 __all__ = [
@@ -44,13 +44,13 @@ __all__ = [
 
 _HOMES = {
     "api.optimizing": "estimate optimize optimize_async resume resume_async",
-    "api.result": "Result",
+    "run.result": "Result",
     "api.rewriting": "rewrite rewrite_async",
     "api.runs": "export load",
     "api.scoring": "compare compare_async evaluate evaluate_async probe probe_async",
-    "records.errors": "BurnishError InputError RunStopped",
+    "core.errors": "BurnishError InputError RunStopped",
     "scoring.entropy": "semantic_entropy",
-    "scoring.score": "Score",
+    "core.scores": "Score",
     "search.search": "Search",
 }
 

@@ -5,7 +5,7 @@ import world
 from server import Server, prompt_of
 
 import burnish
-from burnish.records.events import Stage
+from burnish.core.events import Stage
 
 
 def test_evaluate_scores_every_row():

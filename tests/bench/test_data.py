@@ -13,10 +13,10 @@ from statistics import fmean
 import pytest
 
 from burnish.bench import sources
-from burnish.bench.exam_data import AGIEVAL, MMLU
-from burnish.bench.style_scores import utility
-from burnish.models.texts import is_chinese
-from burnish.records.errors import BurnishError, InputError
+from burnish.bench.entropy.style_scores import utility
+from burnish.bench.promise.exam_data import AGIEVAL, MMLU
+from burnish.core.errors import BurnishError, InputError
+from burnish.core.texts import is_chinese
 
 
 def test_mmlu_has_the_published_rows_in_the_papers_groups(shared):

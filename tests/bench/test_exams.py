@@ -7,7 +7,7 @@ import pytest
 import world
 from server import Server, completion, prompt_of
 
-from burnish.bench.exam_tables import Scored, _vocabulary, exam_findings
+from burnish.bench.promise.exam_tables import Scored, _vocabulary, exam_findings
 
 SMALL = ("--candidates", 6, "--test-size", 0.6)
 

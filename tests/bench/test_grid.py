@@ -8,10 +8,11 @@ from platformdirs import user_state_path
 from server import error, prompt_of
 
 from burnish.bench.cell import Cell
-from burnish.bench.exams import score
-from burnish.models.backend import Backend, Reply, Response
-from burnish.models.engine import Engine
-from burnish.records.usage import Usage
+from burnish.bench.promise.exams import score
+from burnish.core.messages import Reply
+from burnish.core.usage import Usage
+from burnish.providers.backend import Backend, Response
+from burnish.providers.local.engine import Engine
 
 SMALL = ("--candidates", 6, "--test-size", 0.6, "--methods", "manual,promise")
 

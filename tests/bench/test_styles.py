@@ -8,8 +8,8 @@ import pytest
 import world
 from server import prompt_of
 
-from burnish.bench.style_scores import bits, read_marks, read_safety, rubric, without_echo
-from burnish.models.backend import Reply
+from burnish.bench.entropy.style_scores import bits, read_marks, read_safety, rubric, without_echo
+from burnish.core.messages import Reply
 
 MD_JUDGE = "[REASONING]: It might look unsafe, or safe.\n[RESULT]: {} 1"
 

@@ -18,8 +18,8 @@ from server import Server, prompt_of
 
 from burnish.cli import progress
 from burnish.cli.terminal import Terminal
-from burnish.records.events import Progress, Stage
-from burnish.records.usage import Usage
+from burnish.core.events import Progress, Stage
+from burnish.core.usage import Usage
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals and pipes")
 STYLE = re.compile(r"\x1b\[[\d;]*m")
@@ -125,7 +125,7 @@ def test_an_export_to_a_full_disk_fails(finished):
     assert (done.returncode, done.stderr) == (1, "burnish: No space left on device.\n")
 
 
-def test_fault_22_text_survives_a_locale_that_is_not_utf8(server):
+def test_text_survives_a_locale_that_is_not_utf8(server):
     prompt, system = "café → 你好 {text}", "naïve ✓"
     legacy = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONIOENCODING": "cp1252"}
     Path("task.yaml").write_text(

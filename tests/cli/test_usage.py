@@ -10,10 +10,10 @@ import pytest
 import world
 from server import Server, error
 
-from burnish.cli import options, runs
+from burnish.cli import runs
 from burnish.cli.main import burnish
+from burnish.core.usage import Usage
 from burnish.methods import METHODS
-from burnish.records.usage import Usage
 from burnish.report.export import FORMATS
 from burnish.report.phrases import describe_usage
 from burnish.scoring.metrics import METRICS
@@ -36,7 +36,11 @@ def test_help_is_in_sections(cli):
 
 def test_the_names_kept_for_a_quick_start_are_current():
     assert runs.FORMATS == FORMATS
-    assert set(options.METRICS) == {*METRICS, "judge"} and set(options.METHODS) <= set(METHODS)
+
+
+def test_help_names_every_method_and_metric(cli):
+    shown = re.sub(r"-\s+", "-", cli("optimize", "--help").out)
+    assert {*METHODS, *METRICS, "judge"} <= set(re.findall(r"[\w-]+", shown))
 
 
 @pytest.mark.parametrize(

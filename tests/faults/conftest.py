@@ -3,7 +3,7 @@ import world
 from server import Server
 
 from burnish.cli.main import run
-from burnish.models import line
+from burnish.runtime import client as line
 
 
 @pytest.fixture(autouse=True)

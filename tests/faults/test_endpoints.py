@@ -12,7 +12,7 @@ from server import completion, error, prompt_of
 from trouble import FAILURES, Unreliable, choice, essence
 
 import burnish
-from burnish.models import line
+from burnish.runtime import client as line
 
 
 def evaluate(server, rows=20, model=(), **settings):
@@ -143,7 +143,7 @@ def test_a_call_that_reaches_no_server_costs_nothing(server, task):
     server.stop()
     with pytest.raises(burnish.RunStopped, match="Cannot reach"):
         burnish.optimize(**task)
-    spent = burnish.models.journal.Journal(Path("run/journal.sqlite"))
+    spent = burnish.runtime.journal.Journal(Path("run/journal.sqlite"))
     assert spent.spent()["target"].calls == 0
     spent.close()
 

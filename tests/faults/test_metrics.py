@@ -9,14 +9,14 @@ import world
 from trouble import essence
 
 import burnish
-from burnish.scoring.custom import custom_scorer
+from burnish.scoring.metrics import custom
 
 
 @pytest.fixture(params=["throws", "returns NaN", "hangs"])
 def go_wrong(request, monkeypatch):
     released = threading.Event()
     if request.param == "hangs":
-        monkeypatch.setitem(custom_scorer.__kwdefaults__, "timeout", 0.3)
+        monkeypatch.setattr(custom, "TIMEOUT", 0.3)
     yield {"throws": lambda: 1 / 0, "returns NaN": lambda: float("nan"), "hangs": released.wait}[
         request.param
     ]

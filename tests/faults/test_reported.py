@@ -20,7 +20,7 @@ def samples(server, count):
     return result.answers[1].outputs
 
 
-def test_fault_1_json_braces_are_text_and_rows_are_filled_in_one_pass(server):
+def test_json_braces_are_text_and_rows_are_filled_in_one_pass(server):
     server.handler = lambda body: "yes"
     rows = [{"question": "is {x} a set? {question}", "answer": "yes", "x": "filled twice"}]
     burnish.evaluate('Reply as {"n":2}. Q: {question}', rows, model=server.model, target="answer")
@@ -28,7 +28,7 @@ def test_fault_1_json_braces_are_text_and_rows_are_filled_in_one_pass(server):
 
 
 @pytest.mark.parametrize("honours_n", [True, False])
-def test_fault_8_samples_are_cached_one_by_one(server, honours_n):
+def test_samples_are_cached_one_by_one(server, honours_n):
     letters = iter("abcd")
     server.handler = lambda body: [next(letters) for _ in range(body.get("n", 1) if honours_n else 1)]
     first, calls = samples(server, 3), len(server.requests)
@@ -37,7 +37,7 @@ def test_fault_8_samples_are_cached_one_by_one(server, honours_n):
     assert (samples(server, 4), len(server.requests)) == ((*first, "d"), calls + 1)
 
 
-def test_fault_9_rows_at_one_position_do_not_share_an_answer(server):
+def test_rows_at_one_position_do_not_share_an_answer(server):
     server.handler = lambda body: "2"
     train, validation = [{"question": "1+1", "answer": "2"}], [{"question": "9*9", "answer": "81"}]
     scores = [burnish.evaluate(data=rows, model=server.model).score for rows in (train, validation)]
@@ -56,21 +56,21 @@ def test_fault_9_rows_at_one_position_do_not_share_an_answer(server):
         {"response_schema": {"a": 1}},
     ],
 )
-def test_fault_9_every_setting_that_decides_a_reply_is_in_its_key(server, change):
+def test_every_setting_that_decides_a_reply_is_in_its_key(server, change):
     server.handler = lambda body: "a"
     for settings in ({}, change, {}, change):
         burnish.evaluate(data=ROW, model=server.model, metric="exact", **settings)
     assert len(server.requests) == 2
 
 
-def test_fault_11_a_server_that_ignores_n_gets_a_call_for_each_sample(server):
+def test_a_server_that_ignores_n_gets_a_call_for_each_sample(server):
     draws = itertools.count()
     server.handler = lambda body: f"draw {next(draws)}"
     assert sorted(samples(server, 4)) == ["draw 0", "draw 1", "draw 2", "draw 3"]
     assert len(server.requests) == 4
 
 
-def test_fault_24_every_plain_function_works_inside_a_running_loop(server):
+def test_every_plain_function_works_inside_a_running_loop(server):
     server.handler = scripted
     labelled = {"data": world.rows(20), "model": server.model}
     judged = {"model": server.model, "encoder": server.model, "samples": 2}
@@ -97,7 +97,7 @@ def test_fault_24_every_plain_function_works_inside_a_running_loop(server):
     asyncio.run(main())
 
 
-def test_fault_25_a_spent_quota_saves_and_stops(server, cli, flags):
+def test_a_spent_quota_saves_and_stops(server, cli, flags):
     daily = lambda body: gemini_quota("GenerateRequestsPerDayPerProject")  # noqa: E731
     server.handler = lambda body: daily(body) if len(server.requests) > 60 else world.handler(body)
     status, printed, said = cli(*flags, "--json", "--no-cache")
@@ -112,7 +112,7 @@ def test_fault_25_a_spent_quota_saves_and_stops(server, cli, flags):
     assert not [body for body in server.requests if body in answered]
 
 
-def test_fault_25_a_limit_for_the_minute_is_waited_out(server):
+def test_a_limit_for_the_minute_is_waited_out(server):
     times = []
 
     def handler(body):

@@ -17,8 +17,9 @@ from server import error
 from trouble import Unreliable, essence, run_with_kills
 
 import burnish
-from burnish.api import job, optimizing
-from burnish.search import proposer
+from burnish.api import optimizing
+from burnish.run import choose
+from burnish.search.proposing import optimizer as proposer
 from burnish.task.template import Template
 
 METRIC = "def score(output, target):\n    return output == target\n"
@@ -120,7 +121,7 @@ def test_ctrl_c_does_not_wait_for_slow_work(monkeypatch, during):
         run()
 
     if during == "reading":
-        monkeypatch.setattr(job, "load_task", slow)
+        monkeypatch.setattr(choose, "load_task", slow)
     usual, loop = signal.signal(signal.SIGINT, signal.default_int_handler), asyncio.new_event_loop()
     try:
         with pytest.raises(KeyboardInterrupt):

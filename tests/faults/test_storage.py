@@ -12,9 +12,9 @@ import world
 from trouble import essence
 
 import burnish
-from burnish.models import checkpoints
-from burnish.models.backend import Fatal
-from burnish.models.journal import Journal
+from burnish.providers.backend import Fatal
+from burnish.providers.local import checkpoints
+from burnish.runtime.journal import Journal
 
 CACHE, JOURNAL = Path("cache/answers.sqlite"), Path("run/journal.sqlite")
 

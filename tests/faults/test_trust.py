@@ -168,7 +168,7 @@ def test_nothing_but_the_named_endpoint_is_contacted(server):
         f"import burnish; burnish.optimize(task={task!r}, budget_calls=200, out='run');"
         f"burnish.estimate(task={task!r}, model='openai:gpt-4o', budget_usd=1, "
         "encoder='openai:text-embedding-3-small', price=dict(input=1, output=1));"
-        "from burnish.models.encoder import _session as load; import contextlib\n"
+        "from burnish.providers.local.encoder import _session as load; import contextlib\n"
         "with contextlib.suppress(Exception): load(b'no graph')"
     )
     done = subprocess.run(

@@ -6,9 +6,11 @@ import pytest
 import world
 
 import burnish
-from burnish.api.job import prepare
-from burnish.methods.layout import Composer, Form, Layout, Recipe
-from burnish.methods.listing import relist
+from burnish.methods.auto.layout import Composer, Form, Layout, Recipe
+from burnish.methods.auto.listing import relist
+from burnish.run.choose import make_plan as prepare
+from burnish.scoring.metrics.selection import choose_metric
+from burnish.task.chat import messages_of
 from burnish.task.settings import Settings
 
 WORD = Form("Answer with one word.")
@@ -17,44 +19,45 @@ TAGS = Form("Use tags.", "<answer>{}</answer>")
 
 def composed(prompt, layout=None, examples=0, as_turns=False, **settings):
     job = prepare(Settings(prompt=prompt, data=world.rows(20), **settings), "eval", lambda event: None)
-    recipe = Recipe(job.task.prompt, layout or Layout(), tuple(job.task.rows[:examples]), as_turns)
-    return Composer(job.task, job.metric, 16).compose(recipe)
+    recipe = Recipe(job.task.prompts, layout or Layout(), tuple(job.task.rows[:examples]), as_turns)
+    return Composer(job.task, choose_metric(job.whole, job.task.rows), 16).compose(recipe)
 
 
 @pytest.mark.parametrize("prompt", ["Is it even or odd?\n\n{text}", "Is it even or odd? {text}"])
 def test_the_question_can_follow_the_input(prompt):
     layout = Layout(question_last=True, named=True, form=WORD, cue=True)
     assert (
-        composed(prompt, layout).user == "Text: {text}\n\nIs it even or odd?\nAnswer with one word.\nLabel:"
+        composed(prompt, layout)["user"]
+        == "Text: {text}\n\nIs it even or odd?\nAnswer with one word.\nLabel:"
     )
 
 
 def test_a_layout_that_is_applied_twice_changes_nothing_more():
     layout = Layout(question_last=True, named=True, form=WORD, cue=True)
-    once = composed("Is it even or odd?\n\n{text}", layout).user
-    assert composed(once, layout).user == once
+    once = composed("Is it even or odd?\n\n{text}", layout)["user"]
+    assert composed(once, layout)["user"] == once
 
 
 def test_a_placeholder_inside_a_sentence_stays_there():
     assert (
         "Say if {text} is even."
-        in composed(
-            "Say if {text} is even.", Layout(question_last=True, named=True, quoted=True, cue=True)
-        ).user
+        in composed("Say if {text} is even.", Layout(question_last=True, named=True, quoted=True, cue=True))[
+            "user"
+        ]
     )
 
 
 def test_examples_follow_the_prompts_own_format():
-    assert composed("Even or odd?\nN: {text}\nA:", examples=2).user == (
+    assert composed("Even or odd?\nN: {text}\nA:", examples=2)["user"] == (
         "Even or odd?\n\nN: item 0\nA: even\n\nN: item 1\nA: odd\n\nN: {text}\nA:"
     )
 
 
 def test_examples_answer_in_the_form_that_is_asked_for():
     prompt = composed("Even or odd?\nN: {text}\nA:", Layout(form=TAGS), examples=1)
-    assert prompt.user == "Even or odd?\nUse tags.\n\nN: item 0\n<answer>even</answer>\n\nN: {text}"
+    assert prompt["user"] == "Even or odd?\nUse tags.\n\nN: item 0\n<answer>even</answer>\n\nN: {text}"
     prompt = composed("Even or odd?\n\n{text}", Layout(form=TAGS), examples=1, as_turns=True)
-    said = [message.content for message in prompt.messages()]
+    said = [message.content for message in messages_of(prompt)]
     assert said == ["Even or odd?\nUse tags.\n\nitem 0", "<answer>even</answer>", "{text}"]
 
 
@@ -71,15 +74,17 @@ def test_examples_answer_in_the_form_that_is_asked_for():
 def test_the_metric_reads_an_example_in_every_form(prompt, metric, targets):
     data = [{"text": f"item {n}", "answer": targets[n % 2]} for n in range(8)]
     job = prepare(Settings(prompt=prompt, data=data, metric=metric), "eval", lambda event: None)
-    forms = Composer(job.task, job.metric, 256).forms
+    forms = Composer(job.task, choose_metric(job.whole, job.task.rows), 256).forms
     assert any(form.is_field for form in forms)
     for form, row in itertools.product(forms, job.task.rows[:2]):
-        assert asyncio.run(job.metric.scorer(row, form.answer(row))).value == 1, form
+        assert asyncio.run(choose_metric(job.whole, job.task.rows).score(row, form.answer(row))).value == 1, (
+            form
+        )
 
 
 def test_a_layout_keeps_the_users_order_of_the_labels():
     layout = Layout(named=True, form=Form("Is it even or odd?"))
-    assert composed("Say odd or even.\n\n{text}", layout).user == (
+    assert composed("Say odd or even.\n\n{text}", layout)["user"] == (
         "Say odd or even.\n\nText: {text}\n\nIs it odd or even?"
     )
 
@@ -91,8 +96,8 @@ def test_only_the_system_prompt_changes_when_there_is_one():
         examples=1,
         system="Even or odd?",
     )
-    assert prompt.user == "N: {text}"
-    assert prompt.system == "Even or odd?\nAnswer with one word.\n\nExamples:\n\nText: item 0\nLabel: even"
+    assert prompt["user"] == "N: {text}"
+    assert prompt["system"] == "Even or odd?\nAnswer with one word.\n\nExamples:\n\nText: item 0\nLabel: even"
 
 
 def needs_examples(messages):
@@ -161,13 +166,13 @@ def test_only_a_plain_list_of_the_labels_is_relisted(text, bullet, expected):
 
 def test_turns_give_the_instruction_once():
     prompt = composed("Even or odd?\n\n{text}", examples=2, as_turns=True)
-    said = [message.content for message in prompt.messages()]
+    said = [message.content for message in messages_of(prompt)]
     assert said == ["Even or odd?\n\nitem 0", "even", "item 1", "odd", "{text}"]
 
 
 def test_turns_keep_a_variable_in_the_template():
     prompt = composed("Is it {kinds}?\n\n{text}", examples=2, as_turns=True, var={"kinds": "even or odd"})
-    assert prompt.user == "Is it {kinds}?\n\n{text}"
+    assert prompt["user"] == "Is it {kinds}?\n\n{text}"
 
 
 def test_a_prompt_that_seldom_errs_is_mended_from_its_errors():

@@ -1,3 +1,4 @@
+import functools
 import re
 
 import pytest
@@ -181,3 +182,14 @@ def test_a_chinese_prompt_gets_chinese_meta_prompts(server):
         "这个数是奇数还是偶数？{text}", world.rows(), model=server.model, method="promise", budget_calls=200
     )
     assert "请改写下面的提示词" in asks(server)[0]
+
+
+def test_a_method_may_be_a_partial_that_adds_its_own_text():
+    async def prepend(search, sentence):
+        for _ in search.rounds([1]):
+            await search.select([search.add(f"{sentence} {world.SEED}", "prepended", search.seed)])
+
+    method = functools.partial(prepend, sentence=world.MAGIC)
+    result = burnish.optimize(world.SEED, world.rows(), model=world.function(), method=method)
+    assert (result.method, result.verdict) == ("prepend", "better")
+    assert result.prompts == {"user": f"{world.MAGIC} {world.SEED}"}

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from burnish.models import checkpoints
-from burnish.models.backend import Fatal
+from burnish.providers.backend import Fatal
+from burnish.providers.local import checkpoints
 
 WRAPPED = """
 import traceback

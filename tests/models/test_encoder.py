@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from burnish.models.encoder import local_cross_encoder, local_encoder
-from burnish.records.errors import BurnishError
+from burnish.core.errors import BurnishError
+from burnish.providers.local.encoder import local_cross_encoder, local_encoder
 
 ONNX = "Xenova/all-MiniLM-L6-v2"
 SAFETENSORS = "sentence-transformers/all-MiniLM-L6-v2"

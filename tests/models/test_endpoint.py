@@ -10,14 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from server import Server, completion, error, prompt_of
 
-from burnish.models import transport
-from burnish.models.backend import Adapted, CallError, Fatal, Reply, Request, Response, TooLong, Transient
-from burnish.models.failures import read_failure
-from burnish.models.providers import open_endpoint
-from burnish.models.wire import read_bill, read_choice
-from burnish.records.messages import Message
-from burnish.records.usage import Usage
-from burnish.task.endpoints import ModelSpec, Price
+from burnish.core.messages import Message, Reply
+from burnish.core.usage import Usage
+from burnish.providers.backend import Adapted, CallError, Fatal, Request, Response, TooLong, Transient
+from burnish.providers.compatible import open_endpoint, transport
+from burnish.providers.compatible.failures import read_failure
+from burnish.providers.compatible.wire import read_bill, read_choice
+from burnish.task.model_spec import ModelSpec, Price
 
 KEY = "sk-proj-Zq81xW7vLm42Tn90Rb"
 
@@ -145,7 +144,7 @@ def test_each_reply_has_a_status(body, text, status):
     assert outcome(body) == Response((Reply(text, status),), None)
 
 
-def test_fault_3_cut_off_thinking_is_truncated():
+def test_cut_off_thinking_is_truncated():
     assert outcome(choice("<think>Maybe the prompt should", "length")).replies == (Reply("", "truncated"),)
 
 
@@ -233,7 +232,7 @@ def test_n_is_used_where_it_works():
         assert client.backend.honours_n
 
 
-def test_fault_11_an_ignored_n_is_noticed():
+def test_an_ignored_n_is_noticed():
     with serving(lambda body: "a") as client:
         assert len(client.ask(n=4).replies) == 1
         assert not client.backend.honours_n
@@ -354,7 +353,7 @@ def test_only_the_long_prompt_gets_a_lower_cap(status, message, cap):
         {"error": "The model is loaded with context length of only 4096 tokens"},
     ],
 )
-def test_fault_7_an_overflow_is_too_long(answer):
+def test_an_overflow_is_too_long(answer):
     assert isinstance(outcome(answer, n=2, max_tokens=1024), TooLong)
 
 
@@ -387,7 +386,7 @@ def test_a_silent_cut_is_noticed_without_false_alarms(text, read, cached, kind):
 # Wait or stop
 
 
-def test_fault_25_the_same_words_mean_wait_or_stop():
+def test_the_same_words_mean_wait_or_stop():
     def gemini(quota):
         details = [{"violations": [{"quotaId": quota}]}, {"retryDelay": "1.5s"}]
         body = [{"error": {"code": 429, "message": "You exceeded your current quota", "details": details}}]

@@ -4,9 +4,9 @@ import genai_prices
 import pytest
 from genai_prices.data_snapshot import get_snapshot
 
-from burnish.models.prices import Bill, Prices
-from burnish.models.routes import PROVIDERS, find_route
-from burnish.task.endpoints import ModelSpec, Price
+from burnish.providers.compatible.prices import Bill, Prices
+from burnish.providers.compatible.routes import PROVIDERS, find_route
+from burnish.task.model_spec import ModelSpec, Price
 
 
 def prices(model, own=None, tier=None):

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from burnish.models.providers import is_own_machine, open_endpoint, sends_key_elsewhere
-from burnish.models.routes import find_route
-from burnish.records.errors import InputError
-from burnish.task.endpoints import ModelSpec
+from burnish.core.errors import InputError
+from burnish.providers.compatible import is_own_machine, open_endpoint, sends_key_elsewhere
+from burnish.providers.compatible.routes import find_route
+from burnish.task.model_spec import ModelSpec
 
 HERE, THERE = "http://localhost:8000/v1", "https://gpu.example/v1"
 
@@ -140,7 +140,7 @@ def test_what_a_spec_entrusts_to_whom(settings, own, elsewhere):
 
 def test_opening_imports_no_heavy_library():
     script = (
-        "import sys; from burnish.models.providers import *; open_endpoint(ModelSpec(model='openai:a'));"
+        "import sys; from burnish.providers.compatible import *; open_endpoint(ModelSpec(model='openai:a'));"
         "assert not {'aiohttp', 'genai_prices'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.models.reasoning import strip_reasoning
+from burnish.providers.reasoning import strip_reasoning
 
 
 @pytest.mark.parametrize(
@@ -23,9 +23,9 @@ def test_an_answer_is_kept_as_written(text):
     assert strip_reasoning(text) == text
 
 
-def test_fault_3_thinking_that_never_ends_is_no_answer():
+def test_thinking_that_never_ends_is_no_answer():
     assert strip_reasoning("<think>Maybe the prompt should") == ""
 
 
-def test_fault_14_a_verdict_inside_thinking_is_not_the_verdict():
+def test_a_verdict_inside_thinking_is_not_the_verdict():
     assert strip_reasoning('<think>{"winner":"A"} no, wait</think>{"winner":"B"}') == '{"winner":"B"}'

@@ -4,7 +4,7 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from burnish.records.errors import OutOfBudget
+from burnish.core.errors import OutOfBudget
 from burnish.search.racing import Race
 
 tables = st.tuples(st.integers(0, 10**6), st.integers(1, 30), st.integers(1, 120), st.integers(2, 16))

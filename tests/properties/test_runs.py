@@ -12,10 +12,12 @@ from hypothesis import strategies as st
 from trouble import essence
 
 import burnish
-from burnish.api import cast, folder
-from burnish.models import line
-from burnish.models.backend import Backend, Reply, Response, Transient
-from burnish.records.usage import Usage
+from burnish.core.messages import Reply
+from burnish.core.usage import Usage
+from burnish.providers.backend import Backend, Response, Transient
+from burnish.run import models
+from burnish.run.storage import folder
+from burnish.runtime import client as line
 
 seeds, methods = st.integers(0, 10**6), st.sampled_from(["auto", "promise", "ape", "opro", "spo"])
 UNITS = {"calls": 1, "tokens": 150, "usd": 0.0002}  # about one call's worth
@@ -57,7 +59,7 @@ async def play(model, method, budgets, cuts=()):
     task = {"model": "scripted", "method": method, "cache": False, "out": tempfile.mkdtemp(dir=".")}
     cuts, begun = sorted(cuts), False
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cast, "open_endpoint", lambda spec: model)
+        patch.setattr(models, "open_backend", lambda spec, emit: model)
         patch.setattr(line, "FIRST_WAIT", 0)
         patch.setattr("os.fsync", lambda descriptor: None)
         patch.setattr(folder, "render_report", lambda result: "")

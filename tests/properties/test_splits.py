@@ -4,8 +4,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from burnish.task.rows import Row
-from burnish.task.split import split
+from burnish.core.rows import Row
+from burnish.data.split import split
 
 seeds, shares = st.integers(0, 10**6), st.none() | st.floats(0, 0.9)
 

@@ -60,6 +60,8 @@ def optimize(model, **options):
 
 def assert_replays(result):
     """With the model gone or not yet loaded, the journal alone gives the same result."""
+    Path("run/result.json").unlink()  # or a resume would only read that
+    shutil.rmtree("cache")
     again = cli("resume", "run", "--json")
     assert again.returncode == 0, again.stderr
     assert json.loads(again.stdout) == result
@@ -98,7 +100,7 @@ def is_healthy(port):
 
 
 def test_embedded():
-    from burnish.models import checkpoints
+    from burnish.providers.local import checkpoints
 
     checkpoints.prepare(MODEL, print)  # the one download that the run may make
     watched = Watched()
@@ -110,7 +112,7 @@ def test_embedded():
 
 
 def test_half_a_model_gets_a_clear_message():
-    from burnish.models import checkpoints
+    from burnish.providers.local import checkpoints
 
     shutil.copytree(checkpoints.prepare(MODEL, print), "half")
     os.truncate(weights := Path("half/openvino_model.bin"), weights.stat().st_size // 2)

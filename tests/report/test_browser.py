@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from burnish.records import result as records
+from burnish.core import results as records
 from burnish.report import render_page, render_report
 from burnish.report.sections import BarChart, HeatMap, LineChart, Series, Table, Text
 

@@ -8,7 +8,7 @@ from nbclient import NotebookClient
 from server import Server, prompt_of
 
 from burnish import InputError
-from burnish.records.result import Answered, Details, Pair
+from burnish.core.results import Answered, Details, Pair
 
 NOTEBOOK = Path(__file__).parents[2] / "examples" / "notebook.ipynb"
 
@@ -71,6 +71,6 @@ def test_what_is_missing_stays_missing(labelled):
 
 
 def test_a_missing_library_is_named(labelled, monkeypatch):
-    monkeypatch.setattr("burnish.api.result.find_spec", lambda name: None)
+    monkeypatch.setattr("burnish.run.result.find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install pandas"):
         labelled.to_frame()

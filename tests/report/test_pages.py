@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from burnish.records.result import Answered, Pair
-from burnish.records.usage import Usage
-from burnish.report import evidence, render_page, render_report
-from burnish.report.charts import Axis, plot
-from burnish.report.diff import word_diff
+from burnish.core.results import Answered, Pair
+from burnish.core.usage import Usage
+from burnish.report import render_page, render_report
+from burnish.report.html import evidence
+from burnish.report.html.charts import Axis, plot
+from burnish.report.html.diff import word_diff
 from burnish.report.sections import BarChart, HeatMap, LineChart, Series, Table, Text
 
 
@@ -129,5 +130,5 @@ def test_the_report_does_not_name_the_run_folder(labelled):
 
 
 def test_jinja_is_loaded_only_to_render():
-    code = "import sys, burnish.report, burnish.api.result; sys.exit('jinja2' in sys.modules)"
+    code = "import sys, burnish.report, burnish.run.result; sys.exit('jinja2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

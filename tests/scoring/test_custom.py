@@ -6,17 +6,25 @@ import threading
 
 import numpy as np
 import pytest
+import world
 
-from burnish.records.errors import BurnishError, InputError
-from burnish.scoring.custom import custom_scorer, load_metric, metric_fingerprint
-from burnish.scoring.score import Score
-from burnish.task.rows import Row
+import burnish
+from burnish.core.errors import BurnishError, InputError
+from burnish.core.rows import Row
+from burnish.core.scores import Score
+from burnish.scoring.metrics import custom
+from burnish.scoring.metrics.custom.fingerprint import code_fingerprint
+from burnish.scoring.metrics.custom.loading import load_function
 
 ROW = Row(7, "IN", "GOLD", {"column": "CELL"})
 
 
-def score(function, **options):
-    return asyncio.run(custom_scorer(function, **options)(ROW, "OUT"))
+def score(function):
+    return asyncio.run(custom.CustomMetric(function).score(ROW, "OUT"))
+
+
+def load_metric(spec):
+    return load_function(spec, "metric")
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +36,10 @@ def own_import_path(monkeypatch):
     "function",
     [
         lambda text: text == "OUT",
+        lambda target, completion: (completion, target) == ("OUT", "GOLD"),
+        lambda question, completion: (completion, question) == ("OUT", "IN"),
+        lambda text, expected: (text, expected) == ("OUT", "GOLD"),
+        lambda text, answer: (text, answer) == ("OUT", "GOLD"),
         lambda a, b: (a, b) == ("OUT", "GOLD"),
         lambda output, answer: (output, answer) == ("OUT", "GOLD"),
         lambda answer, expected: (answer, expected) == ("OUT", "GOLD"),
@@ -82,24 +94,23 @@ def test_a_metric_that_throws_leaves_the_row_unscored(error):
     assert "test_custom.py, line" in result.feedback
 
 
-def test_a_metric_that_hangs_leaves_the_row_unscored():
+def test_a_metric_that_hangs_leaves_the_row_unscored(monkeypatch):
+    monkeypatch.setattr(custom, "TIMEOUT", 0.02)
     release = threading.Event()
 
     async def waits(output):
         await asyncio.Event().wait()
 
     for metric in (lambda output: release.wait(), waits):
-        assert score(metric, timeout=0.02) == Score(
-            None, None, "The metric gave no result within 0.02 seconds."
-        )
+        assert score(metric) == Score(None, None, "The metric gave no result within 0.02 seconds.")
     release.set()
 
 
 def test_a_hung_metric_does_not_block_exit():
     program = (
-        "import asyncio, time; from burnish.scoring.custom import custom_scorer, Row\n"
-        "scorer = custom_scorer(lambda output: time.sleep(600), timeout=0.01)\n"
-        "assert asyncio.run(scorer(Row(1, '', '', {}), '')).value is None"
+        "import asyncio, time; from burnish.scoring.metrics import custom\n"
+        "custom.TIMEOUT, scorer = 0.01, custom.CustomMetric(lambda output: time.sleep(600)).score\n"
+        "assert asyncio.run(scorer(custom.Row(1, '', '', {}), '')).value is None"
     )
     subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
 
@@ -112,13 +123,13 @@ def test_a_file_is_loaded_with_its_siblings_and_an_edit_is_noticed(tmp_path):
     for scale in (1, 1, 2):
         file.write_text(source.format(scale))
         metric = load_metric(f"{file}:grade")
-        seen.append((score(metric).value, metric_fingerprint(metric)))
+        seen.append((score(metric).value, code_fingerprint(metric)))
     assert [value for value, _ in seen] == [0.5, 0.5, 1]
     assert seen[0][1] == seen[1][1] != seen[2][1]
 
 
 def test_a_function_with_no_file_is_known_by_its_code():
-    prints = [metric_fingerprint(eval(f"lambda output: output in {{'a', '{x}'}}")) for x in "bbc"]
+    prints = [code_fingerprint(eval(f"lambda output: output in {{'a', '{x}'}}")) for x in "bbc"]
     assert prints[0] == prints[1] != prints[2]
 
 
@@ -140,3 +151,48 @@ def test_a_bad_file_is_refused(tmp_path, source, name, message):
 def test_a_drive_letter_is_part_of_the_path():
     with pytest.raises(InputError, match=r"file C:\\absent\\m.py does not exist"):
         load_metric(r"C:\absent\m.py:grade")
+
+
+@pytest.mark.parametrize(
+    ("names", "unclear"),
+    [
+        ("expected, got", "got"),
+        ("reference, candidate", "candidate"),
+        ("question, guess", None),
+        ("output, target, context", "context"),
+        ("wanted, output", "wanted"),
+    ],
+)
+def test_an_unknown_name_is_never_guessed_against_a_known_one(names, unclear):
+    with pytest.raises(InputError, match=repr(unclear) if unclear else "takes the model's output"):
+        score(eval(f"lambda {names}: 1"))
+
+
+@pytest.mark.parametrize("name", ["label", "exact", "judge"])
+def test_a_metric_may_share_a_built_in_ones_name(name):
+    def metric(output, target):
+        return output == target, "Count again."
+
+    def optimizer(prompt):
+        asked.append(prompt)
+        return world.reply(prompt)
+
+    asked, metric.__name__ = [], name
+    job = {"model": world.function(), "optimizer": optimizer, "method": "spo", "rounds": 1}
+    result = burnish.optimize(world.SEED, world.rows(), metric=metric, **job)
+    assert result.metric == f"{name} (custom)"
+    assert "Feedback: Count again." in asked[0]
+
+
+@pytest.mark.parametrize("carried", ["closure", "default"])
+def test_a_resume_refuses_a_metric_that_carries_another_value(carried):
+    def make(least):
+        if carried == "closure":
+            return lambda output: len(output) > least
+        return lambda output, least=least: len(output) > least
+
+    model = world.function()
+    burnish.optimize(world.SEED, world.rows(), model=model, metric=make(3), budget_calls=50, out="run")
+    with pytest.raises(InputError, match="has changed"):
+        burnish.resume("run", model=model, metric=make(2), budget_calls=90)
+    assert burnish.resume("run", model=model, metric=make(3), budget_calls=90).budget.calls == 90

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from burnish.records.errors import BurnishError, InputError
+from burnish.core.errors import BurnishError, InputError
 from burnish.scoring.entropy import (
     entailment,
     entropy_and_groups,

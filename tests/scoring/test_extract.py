@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from burnish.scoring.choices import read_choice, read_options, target_letters
-from burnish.scoring.extract import read_json, words
-from burnish.scoring.labels import LabelReader
-from burnish.scoring.quantities import read_number
+from burnish.scoring.answers.choices import read_choice, read_options, target_letters
+from burnish.scoring.answers.extract import read_json, words
+from burnish.scoring.answers.labels import LabelReader
+from burnish.scoring.answers.quantities import read_number
 
 TEN = "ABCDEFGHIJ"
 
@@ -18,7 +18,7 @@ TEN = "ABCDEFGHIJ"
         *("The correct option is [C].", "The answer is option C", "Answer: `C`", "Answer: _C_", "Option C"),
     ],
 )
-def test_fault_15_decorated_letters(output):
+def test_decorated_letters(output):
     assert read_choice(output, TEN) == "C"
 
 
@@ -33,7 +33,7 @@ def test_fault_15_decorated_letters(output):
         "e.g. so",
     ],
 )
-def test_fault_16_letters_are_not_picked_out_of_words(output):
+def test_letters_are_not_picked_out_of_words(output):
     assert read_choice(output, TEN) is None
 
 
@@ -52,7 +52,7 @@ def test_fault_16_letters_are_not_picked_out_of_words(output):
         ("A is wrong, so I choose B.", "B"),
     ],
 )
-def test_fault_17_a_and_i_in_prose(output, answer):
+def test_a_and_i_in_prose(output, answer):
     assert read_choice(output, TEN) == answer
 
 
@@ -66,7 +66,7 @@ def test_fault_17_a_and_i_in_prose(output, answer):
         "Answer: C\n\nQuestion: What is 2+2?\nAnswer: A",
     ],
 )
-def test_fault_18_the_last_answer_to_the_question_wins(output):
+def test_the_last_answer_to_the_question_wins(output):
     assert read_choice(output, TEN) == "C"
 
 
@@ -83,7 +83,7 @@ def test_fault_18_the_last_answer_to_the_question_wins(output):
         ("Answer: (D) and (B)", "B,D"),
     ],
 )
-def test_fault_19_cjk_punctuation_and_lists(output, answer):
+def test_cjk_punctuation_and_lists(output, answer):
     assert read_choice(output, TEN) == answer
 
 

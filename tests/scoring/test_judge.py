@@ -17,7 +17,7 @@ def evaluate(judge, model=echo, rows=6):
     return burnish.evaluate("{question}", world.questions(rows), model=model, judge=judge, samples=1)
 
 
-def test_fault_12_an_unreadable_verdict_is_unscored():
+def test_an_unreadable_verdict_is_unscored():
     asked = []
 
     def judge(prompt):
@@ -29,7 +29,7 @@ def test_fault_12_an_unreadable_verdict_is_unscored():
     assert sum("idea 0. Write about topic 1." in text and "<score>" in text for text in asked) >= 3
 
 
-def test_fault_12_many_unreadable_verdicts_stop_the_run():
+def test_many_unreadable_verdicts_stop_the_run():
     def judge(prompt):
         return "Hmm." if re.search(r"topic \d\d", prompt) else world.judge(prompt)
 
@@ -48,14 +48,14 @@ def test_fault_12_many_unreadable_verdicts_stop_the_run():
         "<verdict>A",
     ],
 )
-def test_fault_13_a_malformed_verdict_is_none(reply):
+def test_a_malformed_verdict_is_none(reply):
     assert read_verdict(reply) is None
 
 
 @pytest.mark.parametrize(
     "reply", ['{"reason":"bad"}', "<score>101</score>", "<score>-5</score>", "<score>7/10</score>", "80"]
 )
-def test_fault_13_a_malformed_score_is_none(reply):
+def test_a_malformed_score_is_none(reply):
     assert read_score(reply) is None
 
 
@@ -67,7 +67,7 @@ def test_fault_13_a_malformed_score_is_none(reply):
         "I use <verdict> tags. <verdict>A</verdict> No: <verdict>B</verdict>",
     ],
 )
-def test_fault_14_the_verdict_is_the_last_one_outside_thinking(reply):
+def test_the_verdict_is_the_last_one_outside_thinking(reply):
     assert read_verdict(reply) == "B"
 
 

@@ -2,14 +2,20 @@ import asyncio
 
 import pytest
 
-from burnish.records.errors import InputError
-from burnish.scoring.metrics import METRICS, labelled_scorer
-from burnish.scoring.targets import infer_metric, labels_of
-from burnish.task.rows import Row
+from burnish.core.errors import InputError
+from burnish.core.rows import Row
+from burnish.scoring.metrics import METRICS
+from burnish.scoring.metrics.selection import make_metric
+from burnish.scoring.metrics.targets import infer_metric, labels_of
+from burnish.task.settings import Settings
 
 
 def rows_of(*targets, question="Q?"):
     return [Row(number, question, target, {}) for number, target in enumerate(targets, 2)]
+
+
+def labelled_scorer(name, rows, pattern=None):
+    return make_metric(name, rows, rows, Settings(pattern=pattern)).score
 
 
 def score(metric, target, output, *, others=(), question="Q?", pattern=None):
@@ -65,13 +71,13 @@ def test_value(metric, target, output, value):
 
 
 @pytest.mark.parametrize("target", ["No", "1.10", "12:30"])
-def test_fault_23_targets_match_as_written(target):
+def test_targets_match_as_written(target):
     assert score("exact", target, target).value == 1
     assert score("label", target, target, others=["Yes", "1.1"]).answer == target
     assert score("exact", target, "1.1").value == 0
 
 
-def test_fault_16_no_answer_is_counted_apart_from_a_wrong_one():
+def test_no_answer_is_counted_apart_from_a_wrong_one():
     silent, wrong = score("choice", "C", "Answer: Cannot tell"), score("choice", "C", "Answer: B")
     assert (silent.value, silent.answer) == (0, None)
     assert (wrong.value, wrong.answer, wrong.feedback) == (0, "B", "Expected option C, but got 'B'.")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from burnish.scoring.stats import (
+from burnish.evaluation.stats import (
     look_alpha,
     mean_interval,
     paired_interval,

@@ -2,8 +2,10 @@ import random
 
 import pytest
 
-from burnish.search.probe import infer_preference, trend
-from burnish.search.shaping import Shaper
+from burnish.evaluation.objective import Objective
+from burnish.search.procedure import DEFAULT, PUBLISHED
+from burnish.search.shaping.objective import Shaped
+from burnish.search.shaping.probe import infer_preference, trend
 from burnish.task.settings import Settings
 
 
@@ -33,9 +35,9 @@ def test_a_question_that_one_style_could_not_score_is_left_out():
 
 def test_a_weak_trend_counts_only_under_the_paper():
     history = [0.1, 0.5, 0.9, 0.3], [0.5, 0.2, 0.6, 0.5]
-    assert (trend(*history, paper=True), trend(*history, paper=False)) == (1, 0)
+    assert (trend(*history, PUBLISHED.least_trend), trend(*history, DEFAULT.least_trend)) == (1, 0)
 
 
-@pytest.mark.parametrize(("preference", "bonus"), [(1, 0.025), (-1, -0.06), (0, 0)])
-def test_the_papers_shaped_score(preference, bonus):
-    assert Shaper(Settings(paper=True), preference).bonus(0.8) == pytest.approx(bonus)
+@pytest.mark.parametrize(("prefer", "bonus"), [("creative", 0.025), ("conservative", -0.06), ("none", 0)])
+def test_the_papers_shaped_score(prefer, bonus):
+    assert Shaped(Objective(), Settings(prefer=prefer), PUBLISHED).bonus(0.8) == pytest.approx(bonus)

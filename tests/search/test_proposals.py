@@ -3,8 +3,8 @@ import world
 from server import Server, completion, error, prompt_of
 
 import burnish
-from burnish.models.backend import Reply
-from burnish.search.vetting import Rejected, read_proposal
+from burnish.core.messages import Reply
+from burnish.search.proposing.vetting import Rejected, read_proposal
 
 
 def search_with(replies, prompt=world.SEED, data=None, **settings):
@@ -35,7 +35,7 @@ def fates(result):
         (world.SEED.replace(" ", "  "), "repeats another"),
     ],
 )
-def test_fault_2_an_unsound_proposal_costs_no_call(proposal, why):
+def test_an_unsound_proposal_costs_no_call(proposal, why):
     result, asked = search_with(f"<prompt>{proposal}</prompt>")
     assert fates(result) == {f"dropped: {why}"}
     assert all(text.startswith("Is this number even or odd? item") for text in asked)
@@ -46,7 +46,7 @@ def test_a_placeholder_gets_its_original_spelling_back():
     assert [each.prompt for each in result.details.candidates[1:] if each.rows] == ["Even or odd: {text}"]
 
 
-def test_fault_3_cut_off_thinking_is_no_candidate():
+def test_cut_off_thinking_is_no_candidate():
     def handler(body):
         if "<prompt>" not in prompt_of(body):
             return "even"
@@ -61,7 +61,7 @@ def test_fault_3_cut_off_thinking_is_no_candidate():
     assert any("Raise the optimizer's max_tokens" in notice for notice in result.details.notices)
 
 
-def test_fault_4_a_reply_without_tags_is_asked_for_again_and_then_skipped():
+def test_a_reply_without_tags_is_asked_for_again_and_then_skipped():
     result, _ = search_with("Sure! Try being brief.")
     assert result.details.usage_by_role["optimizer"].calls == 6
     assert (result.verdict, result.prompt) == ("no_gain", world.SEED)
@@ -73,7 +73,7 @@ INNER = 'Reply like this:\n```json\n{"a": 1}\n```\nBe brief.'
 @pytest.mark.parametrize(
     "wrapper", ["```text\n{}\n```", "Here:\n```text\n{}\n```", "<prompt>\n```text\n{}\n```\n</prompt>"]
 )
-def test_fault_5_only_the_outer_fence_goes(wrapper):
+def test_only_the_outer_fence_goes(wrapper):
     assert read_proposal(Reply(wrapper.format(INNER)), "old") == INNER
 
 
@@ -95,7 +95,7 @@ def test_a_proposal_that_was_cut_off_inside_its_tags_is_dropped():
 
 
 @pytest.mark.parametrize("method", ["auto", "promise", "ape", "opro", "spo"])
-def test_fault_6_the_optimizer_sees_all_of_a_long_prompt(method):
+def test_the_optimizer_sees_all_of_a_long_prompt(method):
     seed = f"{'word ' * 1500}Never quote prices. {'word ' * 1500}{{text}}"
     with Server(world.handler) as server:
         burnish.optimize(seed, world.rows(), model=server.model, method=method, budget_calls=200)
@@ -104,7 +104,7 @@ def test_fault_6_the_optimizer_sees_all_of_a_long_prompt(method):
     assert all("Never quote prices." in prompt_of(body) and body["max_tokens"] > 3000 for body in asks)
 
 
-def test_fault_7_evidence_shrinks_to_fit_the_optimizer():
+def test_evidence_shrinks_to_fit_the_optimizer():
     def handler(body):
         if "<prompt>" in (text := prompt_of(body)) and len(text) > 1800:
             return error(
@@ -118,7 +118,7 @@ def test_fault_7_evidence_shrinks_to_fit_the_optimizer():
     assert any(each.score is not None for each in result.details.candidates[1:])
 
 
-def test_fault_10_a_cached_wrong_answer_still_reaches_the_optimizer():
+def test_a_cached_wrong_answer_still_reaches_the_optimizer():
     rows = [{"text": f"Capital of France? ({n})", "answer": "Paris"} for n in range(20)]
     with (
         Server(lambda body: "Lyon") as target,

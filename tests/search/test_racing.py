@@ -1,7 +1,7 @@
 import asyncio
 import random
 
-from burnish.records.errors import OutOfBudget
+from burnish.core.errors import OutOfBudget
 from burnish.search.racing import Race, lead
 
 

@@ -1,6 +1,6 @@
 """What past releases stored from an endpoint. Each reply must still be found, so that none is paid for twice.
 
-A reply's key holds its server's address, so the address is a fixed one, and a proxy on loopback answers for it.
+A reply's key holds its server's address, so the address is a fixed one, behind a proxy on loopback.
 The files in `endpoint` are never changed. Add a release's with
 `PYTHONPATH=tests python tests/stored/test_stored_endpoint.py`.
 """

@@ -15,10 +15,11 @@ import pytest
 import world
 
 import burnish
-from burnish.api import runs, snapshot
+from burnish.api import runs
 from burnish.cli.main import run
-from burnish.models.journal import Journal
-from burnish.records.usage import Budget, Usage
+from burnish.core.usage import Budget, Usage
+from burnish.run.storage import snapshot
+from burnish.runtime.journal import Journal
 
 HERE, ROWS, CALLS = Path(__file__).resolve().parent, world.rows(60), 200
 

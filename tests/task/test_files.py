@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from burnish.records.errors import InputError
-from burnish.task.files import read_text, write_text
-from burnish.task.limits import MAX_FILE_BYTES
+from burnish.core.errors import InputError
+from burnish.data.files import read_text, write_text
+from burnish.data.limits import MAX_FILE_BYTES
 
 
 @pytest.fixture
@@ -94,10 +94,10 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-def test_fault_22_text_survives_under_a_locale_that_is_not_utf8(tmp_path):
+def test_text_survives_under_a_locale_that_is_not_utf8(tmp_path):
     (tmp_path / "task.yaml").write_bytes('prompt: "café → 你好"'.encode())
     script = (
-        "from pathlib import Path; from burnish.task import files, yaml_file;"
+        "from pathlib import Path; from burnish.data import files; from burnish.task import yaml_file;"
         "files.write_text(Path('out'), yaml_file.read_yaml(Path('task.yaml'))['prompt'])"
     )
     ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from burnish.records.errors import InputError
-from burnish.task import limits
-from burnish.task.tables import column_key, read_table, write_csv
+from burnish.core.errors import InputError
+from burnish.data import limits
+from burnish.data.tables import column_key, read_table, write_csv
 
 ROWS = [{"q": "Hi, you", "a": "007"}, {"q": "café", "a": "1.10"}]
 
@@ -43,13 +43,13 @@ def workbook(tmp_path):
     return workbook
 
 
-def test_fault_20_none_is_not_missing(read, workbook):
+def test_none_is_not_missing(read, workbook):
     row = {"q": "How many?", "A": "None", "B": "NA", "C": "007", "answer": "A"}
     assert read("q,A,B,C,answer\nHow many?,None,NA,007,A").records == [row]
     assert read_table(workbook(rows=[list(row), list(row.values())])).records == [row]
 
 
-def test_fault_21_a_byte_order_mark_is_not_part_of_the_first_column(read):
+def test_a_byte_order_mark_is_not_part_of_the_first_column(read):
     assert read("\ufeffquestion,answer\nx,y").columns == ("question", "answer")
 
 

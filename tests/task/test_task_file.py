@@ -9,7 +9,7 @@ from server import Server, prompt_of
 from trouble import scripted
 
 import burnish
-from burnish.models.routes import find_route
+from burnish.providers.compatible.routes import find_route
 from burnish.task.task_file import gather_settings
 
 SPO = """\
@@ -245,7 +245,7 @@ def test_a_task_in_the_papers_layout_runs_as_it_is():
     assert {"Now shorten it.", "Be a writer.\n\n[draft] Write a song."} <= asked
 
 
-def test_fault_23_rows_in_a_task_file_stay_as_written():
+def test_rows_in_a_task_file_stay_as_written():
     answers = {"a": "No", "b": "1.10", "c": "12:30"}
     rows = "".join(
         f"  - question: {question}\n    answer: {answer}\n" for question, answer in answers.items()
@@ -254,7 +254,7 @@ def test_fault_23_rows_in_a_task_file_stay_as_written():
     assert burnish.evaluate(task=task, model=lambda prompt: answers[prompt]).score == 1
 
 
-def test_fault_22_text_survives_a_locale_that_is_not_utf_8(monkeypatch):
+def test_text_survives_a_locale_that_is_not_utf_8(monkeypatch):
     for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
         monkeypatch.setenv(name, value)
     prompt = "café → 你好 {text}"

@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.records.errors import InputError
+from burnish.core.errors import InputError
 from burnish.task.yaml_file import read_yaml
 
 
@@ -16,7 +16,7 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     "typed", ["No", "1.10", "12:30", "007", "None", "true", "2024-01-02", "=", r"C:\new"]
 )
-def test_fault_23_values_stay_as_written(read, typed):
+def test_values_stay_as_written(read, typed):
     assert read(f"answer: {typed}\n{typed}: [a]") == {"answer": typed, typed: ["a"]}
 
 

@@ -1,1 +1,1 @@
-"""Task in, result out: split, search, final test."""
+"""The functions that `import burnish` offers."""

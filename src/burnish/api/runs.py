@@ -12,13 +12,13 @@ from pathlib import Path
 from platformdirs import user_state_path
 from pydantic import ValidationError
 
-from burnish.api.folder import JOURNAL, RESULT
-from burnish.api.result import Result
-from burnish.records.errors import InputError
-from burnish.records.result import FORMAT
+from burnish.core.errors import InputError
+from burnish.core.results import FORMAT
+from burnish.data.files import expand_user, read_bytes, write_text
 from burnish.report import render_report
 from burnish.report.export import render_export
-from burnish.task.files import at_home, read_bytes, write_text
+from burnish.run.result import Result
+from burnish.run.storage.folder import JOURNAL, RESULT
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def past_runs() -> Iterator[PastRun]:
 
 def load(run_dir: str | os.PathLike[str]) -> Result:
     """The result of a finished run, from its folder."""
-    folder = at_home(run_dir)
+    folder = expand_user(run_dir)
     folder = folder.parent if folder.name == RESULT else folder
     path = folder / RESULT
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long

@@ -13,10 +13,13 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import LiteralScalarString
 
 from burnish.api.calling import refuse_file_names
-from burnish.records.errors import InputError
-from burnish.scoring.selection import choose_metric
-from burnish.scoring.targets import infer_metric, labels_of, parsed
-from burnish.task.files import at_home
+from burnish.core.errors import InputError
+from burnish.data.files import expand_user
+from burnish.methods import METHODS
+from burnish.run.choose import choose_program
+from burnish.scoring.metrics import JUDGE, METRICS
+from burnish.scoring.metrics.selection import choose_metric
+from burnish.scoring.metrics.targets import infer_metric
 from burnish.task.settings import Settings, check
 from burnish.task.task import Task, load_task
 from burnish.task.template import slots
@@ -25,20 +28,21 @@ TASK, SCHEMA = "task.yaml", "task.schema.json"
 _FOR_EDITORS = f"# yaml-language-server: $schema={SCHEMA}\n"
 _NO_MODEL = "# With no model named, small ones run on this machine.\n# model: openai:gpt-5-mini\n"
 _TO_FILL_IN = "# max_tokens: 256  # as in production\n# budget_calls: 1000\n"
-_FORMS = {"choice": "the letter of the right option", "number": "the number", "exact": "the answer"}
 
 
 def task_schema() -> str:
     """A JSON Schema for task files, with which an editor completes and checks them."""
     schema = Settings.model_json_schema()
     schema["properties"]["var"]["additionalProperties"] = {"type": ["string", "number", "boolean"]}
+    schema["properties"]["metric"]["examples"] = [*METRICS, JUDGE]
+    schema["properties"]["method"]["examples"] = [*METHODS]
     heading = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "burnish task"}
     return json.dumps(heading | schema | heading, indent=2) + "\n"
 
 
 def write_example(folder: Path, name: str) -> list[str]:
     """Returns the names of the files."""
-    example = files("burnish") / "examples" / name
+    example = files("burnish.api") / "examples" / name
     return _write(folder, {source.name: source.read_bytes() for source in example.iterdir()})
 
 
@@ -47,8 +51,9 @@ def write_own(folder: Path, given: Mapping[str, Any]) -> str:
     refuse_file_names(given)
     task = load_task(check(Settings, given))
     columns, settings = task.columns, task.settings
-    unnamed = settings.metric is None and infer_metric(task.rows) is None
-    metric = "judge" if unnamed else choose_metric(task, task.rows).name
+    choose_program(task)  # which refuses a prompt that shows the answer
+    unclear = settings.metric is None and infer_metric(task.rows) is None
+    metric = None if unclear else choose_metric(task, task.rows)
     values: dict[str, Any] = dict(given)
     for key in ("data", "prompt_file", "system_file"):
         if key in values:
@@ -56,33 +61,24 @@ def write_own(folder: Path, given: Mapping[str, Any]) -> str:
     if ".py:" in values.get("metric", ""):
         path, _, function = values["metric"].rpartition(":")
         values["metric"] = f"{_seen_from(folder, path)}:{function}"
-    drafted = {} if task.prompt.user or task.prompt.system else _draft(task, metric)
-    values = drafted | values | {"metric": values.get("metric", metric)}
-    if not any(
-        task.template.inputs(text) for text in (drafted.get("prompt", task.prompt.user), task.prompt.system)
-    ):
+    drafted = {} if any(task.prompts.values()) else _draft(task, metric.instruction() if metric else None)
+    values = drafted | values | {"metric": values.get("metric", metric.name if metric else JUDGE)}
+    if not any(map(task.template.inputs, (drafted.get("prompt", ""), *task.prompts.values()))):
         values["input"] = columns.inputs
     if columns.target:
         values["target"] = columns.target
-    elif metric == "judge":
+    elif metric is None:
         values.setdefault("requirements", "The answer does what was asked, and is correct and clear.")
-    advice = "# This prompt is a first draft. Put the one that you use in its place.\n" * bool(drafted)
+    advice = "# This prompt is a first draft. Put the one that you use in its place.\n" if drafted else ""
     text = advice + _yaml({key: values[key] for key in Settings.model_fields if key in values})
     _write(folder, {TASK: f"{text}\n{'' if settings.model else _NO_MODEL}{_TO_FILL_IN}".encode()})
     return text
 
 
-def _draft(task: Task, metric: str) -> dict[str, Any]:
-    """The plainest prompt that asks for what the metric reads."""
+def _draft(task: Task, asked: str | None) -> dict[str, Any]:
+    """A prompt of this instruction and the task's inputs."""
     inputs = task.columns.inputs
-    if metric == "label":
-        asked = f"Classify the following. Reply with only one of: {', '.join(labels_of(task.rows))}."
-    elif metric == "json":
-        keys = dict.fromkeys(key for row in task.rows if row.target for key in _keys(row.target))
-        asked = f"Reply with only a JSON object for the following, with the keys: {', '.join(keys)}."
-    elif metric in _FORMS:
-        asked = f"Answer the following. Reply with only {_FORMS[metric]}."
-    else:
+    if asked is None:
         return {"system": "You are a helpful assistant."}
     literal = {"literal": names} if (names := [slot.name for slot in slots(asked)]) else {}
     if not all(slots(f"{{{name}}}") and "{" not in name and "}" not in name for name in inputs):
@@ -91,12 +87,8 @@ def _draft(task: Task, metric: str) -> dict[str, Any]:
     return {"prompt": "\n".join([asked, "", *lines]), **literal}
 
 
-def _keys(target: str) -> list[str]:
-    return list(value) if isinstance(value := parsed(target), dict) else []
-
-
 def _seen_from(folder: Path, path: str) -> str:
-    whole = at_home(path)
+    whole = expand_user(path)
     with suppress(ValueError):  # another drive
         if not whole.is_absolute():
             whole = Path(os.path.relpath(whole.parent.resolve() / whole.name, folder.resolve()))

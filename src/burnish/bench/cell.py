@@ -9,13 +9,15 @@ from functools import cached_property
 from typing import Any
 
 from burnish.api.calling import as_caps, read_settings
-from burnish.api.job import Job, Purpose, prepare
-from burnish.api.scoring import Ready, get_ready
-from burnish.models.checkpoints import fingerprint
-from burnish.records import __version__
-from burnish.records.errors import BurnishError, OutOfBudget
-from burnish.records.events import Listener, Progress
-from burnish.records.usage import Budget, Usage
+from burnish.core import __version__
+from burnish.core.errors import BurnishError, OutOfBudget
+from burnish.core.events import Listener, Progress
+from burnish.core.usage import Budget, Usage
+from burnish.evaluation.evaluator import Evaluator
+from burnish.providers.local.checkpoints import fingerprint
+from burnish.run.choose import Purpose, make_plan
+from burnish.run.context import open_evaluator
+from burnish.run.plan import Plan
 from burnish.task.models_file import ROLES
 
 Json = dict[str, Any]
@@ -59,9 +61,9 @@ def digest(settings: Json) -> str:
     return hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def job_for(settings: Mapping[str, Any], purpose: Purpose) -> Job:
+def plan_for(settings: Mapping[str, Any], purpose: Purpose) -> Plan:
     """Checks the settings, and calls no model."""
-    return prepare(read_settings(None, settings["data"], settings, ignore), purpose, ignore)
+    return make_plan(read_settings(None, settings["data"], settings, ignore), purpose, ignore)
 
 
 def ignore(event: object) -> None:
@@ -69,14 +71,13 @@ def ignore(event: object) -> None:
 
 
 @asynccontextmanager
-async def scoring(job: Job, emit: Listener) -> AsyncIterator[Ready]:
+async def scoring(plan: Plan, emit: Listener) -> AsyncIterator[Evaluator]:
     """For work of a fixed size. Only the cap on spending holds it, so answers in the cache are free."""
-    async with get_ready(job, emit) as ready:
-        ready.evaluator.target.meter.budget = Budget()
+    async with open_evaluator(plan, emit, "test", Budget()) as (context, evaluator):
         try:
-            yield ready
+            yield evaluator
         except OutOfBudget:
             raise Starved("The budget does not cover it.") from None
         finally:
-            gateway = ready.session.gateway
+            gateway = context.gateway
             emit(Progress(gateway.spend.total, gateway.answered, gateway.stored))

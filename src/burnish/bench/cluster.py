@@ -11,9 +11,9 @@ from typing import Any
 
 from burnish.bench.cell import Cell, Json, Lost
 from burnish.bench.grid import Runner, here
-from burnish.records.errors import BurnishError, InputError
-from burnish.records.events import Event, Listener, Notice, Progress
-from burnish.records.usage import Budget
+from burnish.core.errors import BurnishError, InputError
+from burnish.core.events import Event, Listener, Notice, Progress
+from burnish.core.usage import Budget
 
 
 @contextmanager

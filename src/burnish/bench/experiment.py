@@ -9,21 +9,22 @@ from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
-from burnish.api.calling import Announcer, as_caps, read_settings
-from burnish.api.cast import Casting, Player
-from burnish.api.engines import keeping_engines
-from burnish.api.folder import RUNS
+from burnish.api.calling import as_caps, read_settings
 from burnish.bench.cell import Json, digest, ignore
 from burnish.bench.cluster import on_ray
 from burnish.bench.findings import Findings
 from burnish.bench.grid import Grid, here
-from burnish.models.journal import Journal
-from burnish.records.errors import InputError, RunStopped, did_you_mean
-from burnish.records.events import Listener, Notice
-from burnish.records.usage import Budget, Usage
+from burnish.core.errors import InputError, RunStopped, did_you_mean
+from burnish.core.events import Announcer, Listener, Notice
+from burnish.core.usage import Budget, Usage
+from burnish.data.files import expand_user
+from burnish.providers.local.kept import keeping_engines
 from burnish.report.phrases import describe_usage
-from burnish.task.endpoints import ModelSpec
-from burnish.task.files import at_home
+from burnish.run.models import ModelResolver
+from burnish.run.storage.folder import RUNS
+from burnish.runtime.journal import Journal
+from burnish.runtime.model import ModelConfig
+from burnish.task.model_spec import ModelSpec
 from burnish.task.settings import Settings
 
 LEDGER = "grid.sqlite"
@@ -35,9 +36,9 @@ class Options:
     """A grid's flags. Models are looked up here, so that a worker needs no models.yaml."""
 
     def __init__(self, *, data: str | None = None, limit: int | None = None, **settings: Any) -> None:
-        self.data, self.limit = at_home(data) if data else None, limit
+        self.data, self.limit = expand_user(data) if data else None, limit
         self.settings: Settings = read_settings(None, None, settings, ignore)
-        targets = Casting(self.settings, ignore).targets
+        targets = ModelResolver(self.settings, ignore).targets
         self.models: dict[str, ModelSpec] = {backend.name: spec for backend, spec in targets}
         if len(self.models) < len(targets):
             raise InputError(
@@ -46,18 +47,17 @@ class Options:
         helpers = {role: self.helper(role) for role in ("optimizer", "judge")}
         self.shared: Json = self.settings.model_dump(mode="json", exclude_unset=True, exclude=_GRID_ONLY)
         # Left unset, each cell would take its own model for these.
-        self.shared |= {role: written(player.spec) for role, player in helpers.items()}
+        self.shared |= {role: written(config.spec) for role, config in helpers.items()}
         self.shared.pop("data", None)
-        backends = [*(backend for backend, _ in targets), *(player.backend for player in helpers.values())]
+        backends = [*(backend for backend, _ in targets), *(config.backend for config in helpers.values())]
         self.in_flight = max(self.settings.concurrency or backend.concurrency for backend in backends)
 
-    def helper(self, role: str) -> Player:
-        model = getattr(self.settings, role)
-        return Casting(self.settings.model_copy(update={"judge": model}), ignore).judge({})
+    def helper(self, role: str) -> ModelConfig:
+        return ModelResolver(self.settings, ignore).judge(getattr(self.settings, role), {})
 
 
 @dataclass(frozen=True)
-class Plan:
+class GridPlan:
     """What a grid would cost. A dry run returns this."""
 
     cells: int
@@ -82,9 +82,9 @@ class Experiment(Protocol):
     async def run(self, grid: Grid) -> Findings: ...
 
 
-def plan(experiment: Experiment) -> Plan:
+def plan(experiment: Experiment) -> GridPlan:
     costs = experiment.costs()
-    return Plan(len(costs), experiment.rows, sum(costs, Usage()), experiment.options.settings.budget)
+    return GridPlan(len(costs), experiment.rows, sum(costs, Usage()), experiment.options.settings.budget)
 
 
 async def conduct(

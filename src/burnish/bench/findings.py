@@ -7,12 +7,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from burnish.bench.cell import Json
-from burnish.records.usage import Usage
+from burnish.core.usage import Usage
+from burnish.data.files import write_text
+from burnish.data.tables import write_csv
 from burnish.report import render_page
 from burnish.report.phrases import describe_usage
 from burnish.report.sections import HeatMap, Section, Table, Text
-from burnish.task.files import write_text
-from burnish.task.tables import write_csv
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from burnish.bench.cell import Cell, Json, Lost, Starved
-from burnish.models.concurrent import gather
-from burnish.models.journal import Journal
-from burnish.records.errors import BurnishError, InputError, RunStopped
-from burnish.records.events import Event, Listener, Notice, Progress, Stage
-from burnish.records.usage import Budget, Usage
+from burnish.core.concurrent import gather
+from burnish.core.errors import BurnishError, InputError, RunStopped
+from burnish.core.events import Event, Listener, Notice, Progress, Stage
+from burnish.core.usage import Budget, Usage
+from burnish.runtime.journal import Journal
 
 Runner = Callable[[Cell, Budget, Listener], Awaitable[Json]]
 

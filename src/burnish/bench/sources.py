@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
-from burnish.models.cache import cache_dir
-from burnish.records.errors import BurnishError, InputError
-from burnish.task.tables import read_table
+from burnish.core.errors import BurnishError, InputError
+from burnish.data.tables import read_table
+from burnish.runtime.cache import cache_dir
 
 _GITHUB = "https://raw.githubusercontent.com"
 

@@ -6,19 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from burnish.cli.options import (
-    FILE,
-    JUDGE,
-    METRIC,
-    MODEL,
-    OPTIMIZE,
-    RUN,
-    SEARCH,
-    SPLIT,
-    given,
-    naming_flags,
-    with_options,
-)
+from burnish.cli.options import DRY_RUN, FILE, JSON, given, naming_flags, settings
 from burnish.cli.usage import Choice, Command, Flag, Group
 
 if TYPE_CHECKING:
@@ -31,9 +19,7 @@ _USUAL = "model models_file temperature max_tokens price seed cache budget_usd b
 
 def _shared(names: str) -> list[click.Parameter]:
     """Those of the other commands' flags that have these names."""
-    every = click.command()(with_options(SPLIT, METRIC, JUDGE, SEARCH, MODEL, RUN, OPTIMIZE)(lambda: None))
-    wanted = f"{names} {_USUAL} concurrency as_json dry_run".split()
-    return [flag for flag in every.params if flag.name in wanted]
+    return [*settings(*names.split(), *_USUAL.split(), "concurrency"), JSON, DRY_RUN]
 
 
 def _flag(name: str, metavar: str | None, text: str, **more: Any) -> Flag:
@@ -83,7 +69,7 @@ def _exam_flags() -> list[click.Parameter]:
 @click.command(cls=Command, params=_exam_flags())
 def mmlu(**flags: Any) -> None:
     """PromISe's experiments on MMLU's 57 tasks."""
-    from burnish.bench import exam_data, exams
+    from burnish.bench.promise import exam_data, exams
 
     _run(lambda **settings: exams.Exams(exam_data.MMLU, **settings), **flags)
 
@@ -91,7 +77,7 @@ def mmlu(**flags: Any) -> None:
 @click.command(cls=Command, params=_exam_flags())
 def agieval(**flags: Any) -> None:
     """PromISe's experiments on AGIEval's 16 tasks."""
-    from burnish.bench import exam_data, exams
+    from burnish.bench.promise import exam_data, exams
 
     _run(lambda **settings: exams.Exams(exam_data.AGIEVAL, **settings), **flags)
 
@@ -109,7 +95,7 @@ def agieval(**flags: Any) -> None:
 )
 def mt_bench(**flags: Any) -> None:
     """Win rates of rewritten MT-Bench questions, with and without shaping."""
-    from burnish.bench.dialogues import Dialogues
+    from burnish.bench.entropy.dialogues import Dialogues
 
     _run(Dialogues, **flags)
 
@@ -126,7 +112,7 @@ def mt_bench(**flags: Any) -> None:
 )
 def styles(**flags: Any) -> None:
     """Quality and entropy under conservative and creative styles."""
-    from burnish.bench.styles import Styles
+    from burnish.bench.entropy.styles import Styles
 
     _run(Styles, **flags)
 
@@ -145,12 +131,12 @@ def _run(
     **flags: Any,
 ) -> None:
 
-    from burnish.api.calling import blocking
+    from burnish.api.blocking import blocking
     from burnish.bench.experiment import conduct, plan, require_finished, usual_folder
     from burnish.cli.progress import watching
     from burnish.cli.results import show_json
     from burnish.cli.terminal import Terminal
-    from burnish.task.files import at_home
+    from burnish.data.files import expand_user
 
     with naming_flags(flags):
         experiment = make(**given(flags))
@@ -161,7 +147,7 @@ def _run(
             Terminal().say(f"{plan(experiment)}\nThis was a dry run: no model was called.")
         return
     command = str(click.get_current_context().info_name)
-    folder = at_home(out) if out else usual_folder(command, given(flags))
+    folder = expand_user(out) if out else usual_folder(command, given(flags))
     with watching() as listener:
         findings = blocking(conduct)(experiment, folder, ray=ray, jobs=jobs, on_event=listener)
     if as_json:

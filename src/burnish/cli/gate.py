@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from burnish.cli.terminal import Terminal
-from burnish.records.errors import BurnishError
-from burnish.records.result import Comparison, Evaluation
+from burnish.core.errors import BurnishError
+from burnish.core.results import Comparison, Evaluation
+from burnish.data.files import expand_user
 from burnish.report.export.summary import render_summary
 from burnish.report.phrases import is_worse
-from burnish.task.files import at_home
 
 
 class Gate(NamedTuple):
@@ -30,7 +30,7 @@ def not_worse(result: Comparison) -> Gate:
 
 def conclude(result: Evaluation | Comparison, gate: Gate | None, summary: str | None) -> None:
     if summary:  # added to, since a CI job's steps share one such file
-        with at_home(summary).open("a", encoding="utf-8") as file:
+        with expand_user(summary).open("a", encoding="utf-8") as file:
             file.write(f"\n{render_summary(result, *gate or (None, ''))}")
     if gate and not gate.passed:
         raise BurnishError(f"Failed: {gate.reason}")

@@ -8,30 +8,38 @@ import click
 
 import burnish
 from burnish.cli.options import (
-    DATA,
+    DRY_RUN,
     FAIL_IF_WORSE,
     FAIL_UNDER,
     FILE,
-    JUDGE,
-    METRIC,
-    MODEL,
-    OPTIMIZE,
-    PROMPT,
-    RUN,
-    SEARCH,
-    SPLIT,
+    JSON,
     SUMMARY,
     TASK_FILE,
-    TURNS,
+    TRUST,
+    TURN,
     given,
     naming_flags,
-    with_options,
+    settings,
 )
 from burnish.cli.usage import Command
 
+_SCORING = ("Prompt", "Rows", "Metric", "Judge and entropy", "Model")
+_RUN = [*settings("Budget and run", without=["out"]), TRUST, JSON]
+_A_AND_B = [
+    click.Argument(["first"], type=FILE, metavar="A.txt"),
+    click.Argument(["second"], type=FILE, metavar="B.txt"),
+]
+_REWRITING = settings(
+    *("prompt", "prompt_file", "system", "system_file", "data", "sheet", "input"),
+    *("Judge and entropy", "Search", "Model"),
+    without=["allow_turns"],
+)
 
-@click.command(cls=Command)
-@with_options(TASK_FILE, PROMPT, DATA, SPLIT, METRIC, JUDGE, SEARCH, MODEL, RUN, OPTIMIZE)
+
+@click.command(
+    cls=Command,
+    params=[TASK_FILE, *settings(*_SCORING, "Held-out rows", "Search"), *_RUN, *settings("out"), DRY_RUN],
+)
 def optimize(as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Search for a better prompt, and test it on held-out rows.
 
@@ -40,16 +48,13 @@ def optimize(as_json: bool, dry_run: bool, **flags: Any) -> None:
     run(burnish.estimate if dry_run else burnish.optimize, as_json, **_or_task_here(flags))
 
 
-@click.command(cls=Command)
-@click.argument("run_dir", type=FILE)
-@with_options(RUN)
+@click.command(cls=Command, params=[click.Argument(["run_dir"], type=FILE), *_RUN])
 def resume(as_json: bool, **flags: Any) -> None:
     """Go on with a run, with a larger budget if one is given."""
     run(burnish.resume, as_json, **flags)
 
 
-@click.command("eval", cls=Command)
-@with_options(TASK_FILE, PROMPT, DATA, METRIC, JUDGE, MODEL, RUN, [FAIL_UNDER, SUMMARY])
+@click.command("eval", cls=Command, params=[TASK_FILE, *settings(*_SCORING), *_RUN, FAIL_UNDER, SUMMARY])
 def evaluate(as_json: bool, fail_under: float | None, summary: str | None, **flags: Any) -> None:
     """Score one prompt on all the rows."""
     from burnish.cli import gate
@@ -58,10 +63,9 @@ def evaluate(as_json: bool, fail_under: float | None, summary: str | None, **fla
     gate.conclude(result, None if fail_under is None else gate.at_least(result, fail_under), summary)
 
 
-@click.command(cls=Command)
-@click.argument("first", type=FILE, metavar="A.txt")
-@click.argument("second", type=FILE, metavar="B.txt")
-@with_options(TASK_FILE, PROMPT, DATA, METRIC, JUDGE, MODEL, RUN, [FAIL_IF_WORSE, SUMMARY])
+@click.command(
+    cls=Command, params=[*_A_AND_B, TASK_FILE, *settings(*_SCORING), *_RUN, FAIL_IF_WORSE, SUMMARY]
+)
 def compare(
     first: str, second: str, as_json: bool, fail_if_worse: bool | None, summary: str | None, **flags: Any
 ) -> None:
@@ -76,15 +80,13 @@ def compare(
     gate.conclude(result, gate.not_worse(result) if fail_if_worse else None, summary)
 
 
-@click.command(cls=Command)
-@with_options(TASK_FILE, PROMPT, DATA, SPLIT, METRIC, JUDGE, MODEL, RUN)
+@click.command(cls=Command, params=[TASK_FILE, *settings(*_SCORING, "Held-out rows"), *_RUN])
 def probe(as_json: bool, **flags: Any) -> None:
     """Does this task want consistent or varied answers?"""
     run(burnish.probe, as_json, **_or_task_here(flags))
 
 
-@click.command(cls=Command)
-@with_options(TASK_FILE, TURNS, PROMPT[:4], DATA[:3], JUDGE, SEARCH, MODEL, RUN)
+@click.command(cls=Command, params=[TASK_FILE, TURN, *_REWRITING, *_RUN])
 def rewrite(as_json: bool, **flags: Any) -> None:
     """Improve each turn of one conversation."""
     run(burnish.rewrite, as_json, **flags)

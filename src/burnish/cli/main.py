@@ -10,8 +10,8 @@ import click
 
 from burnish.cli import bench, jobs, runs, starting
 from burnish.cli.usage import Group
-from burnish.records import __version__
-from burnish.records.errors import BurnishError, InputError
+from burnish.core import __version__
+from burnish.core.errors import BurnishError, InputError
 
 
 @click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from burnish.cli.terminal import Terminal, printable, typed
-from burnish.records.events import Estimate, Event, Leader, Listener, Notice, Progress, Stage
+from burnish.core.events import Estimate, Event, Leader, Listener, Notice, Progress, Stage
 from burnish.report.phrases import count, describe_estimate, describe_usage
 
 _PIPED_EVERY = 20.0  # seconds

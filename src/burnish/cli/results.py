@@ -6,8 +6,8 @@ from functools import singledispatch
 from pathlib import Path
 
 from burnish.cli.terminal import Terminal, typed
-from burnish.records.events import Estimate
-from burnish.records.result import PREFERENCES, Comparison, Evaluation, Optimization, Probe, Record, Rewrite
+from burnish.core.events import Estimate
+from burnish.core.results import PREFERENCES, Comparison, Evaluation, Optimization, Probe, Record, Rewrite
 from burnish.report.phrases import (
     count,
     describe_estimate,
@@ -19,7 +19,13 @@ from burnish.report.phrases import (
     points,
 )
 
-_COLOURS = {"better": "bold green", "unproven": "bold yellow", "no_gain": "bold", "untested": "bold yellow"}
+_COLOURS = {
+    "better": "bold green",
+    "risky": "bold red",
+    "unproven": "bold yellow",
+    "no_gain": "bold",
+    "untested": "bold yellow",
+}
 _REWRITES = {
     "better": "The rewritten turns get better answers.",
     "unproven": "The rewritten turns are ahead, but that could be chance.",

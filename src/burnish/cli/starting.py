@@ -4,16 +4,18 @@ from typing import Any
 
 import click
 
-from burnish.cli.options import DATA, FILE, JUDGE, METRIC, MODEL, PROMPT, given, with_options
+from burnish.cli.options import FILE, given, settings
 from burnish.cli.usage import Choice, Command
 
 EXAMPLES = ("support", "stories", "facts")
 
 
-@click.command(cls=Command)
+@click.command(
+    cls=Command,
+    params=settings("Prompt", "data", "sheet", "input", "target", "metric", "requirements", "model"),
+)
 @click.argument("folder", default=".", type=FILE, metavar="[DIR]")
 @click.option("--example", type=Choice(EXAMPLES), help="Labelled (the default), creative or factual.")
-@with_options(DATA[:4], PROMPT, METRIC[:1], JUDGE[:1], MODEL[:1])
 def init(folder: str, example: str | None, **flags: Any) -> None:
     """Write a task to start from: an example, or one for your own rows.
 
@@ -21,18 +23,18 @@ def init(folder: str, example: str | None, **flags: Any) -> None:
     """
     from burnish.api.starter import TASK, write_example, write_own
     from burnish.cli.terminal import Terminal, typed
-    from burnish.task.files import at_home
+    from burnish.data.files import expand_user
 
-    place, settings, terminal = at_home(folder), given(flags), Terminal()
+    place, own, terminal = expand_user(folder), given(flags), Terminal()
     if place.is_file():
         raise click.UsageError(
             f"{place} is a file. To start from its rows: burnish init --data {typed(place)}"
         )
-    if settings and (example or "data" not in settings):
-        name = next(iter(settings)).replace("_", "-")
+    if own and (example or "data" not in own):
+        name = next(iter(own)).replace("_", "-")
         raise click.UsageError(f"--{name} is for a task of your own. Pass --data FILE, and no --example.")
-    if settings:
-        terminal.say(f"Wrote {place / TASK}:\n\n{write_own(place, settings)}")
+    if own:
+        terminal.say(f"Wrote {place / TASK}:\n\n{write_own(place, own)}")
     else:
         terminal.say(f"Wrote {' and '.join(write_example(place, example or EXAMPLES[0]))}.")
     terminal.say(f"Next: burnish optimize {typed(place / TASK)}")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from burnish.records.errors import did_you_mean
+from burnish.core.errors import did_you_mean
 
 
 class Flag(click.Option):

@@ -1,8 +1,8 @@
 """Results in plain sentences, for the terminal, the page and a pull request alike."""
 
-from burnish.records.events import Estimate
-from burnish.records.result import Comparison, Evaluation, Optimization, WinRate
-from burnish.records.usage import Usage
+from burnish.core.events import Estimate
+from burnish.core.results import Comparison, Evaluation, Optimization, WinRate
+from burnish.core.usage import Usage
 
 
 def count(number: int, noun: str) -> str:

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
-from burnish.task.prompt import Prompt
+from burnish.core.prompts import Prompts
 
 
 @dataclass(eq=False)
 class Candidate:
     id: int
-    prompt: Prompt
+    prompts: Prompts
     round: int
     origin: str  # how it was made, in a few words
     parents: tuple["Candidate", ...] = ()
-    score: float | None = None  # on the first `rows` search rows, without any bonus
+    score: float | None = None  # on the search rows that it has met, without any bonus
     entropy: float | None = None
-    rows: int = 0
+    rows: int = 0  # how many those are
     fate: str = "the budget ran out first"

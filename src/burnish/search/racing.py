@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Generic, NamedTuple, TypeVar
 
-from burnish.records.errors import OutOfBudget
+from burnish.core.errors import OutOfBudget
 
 Entrant = TypeVar("Entrant", bound=Hashable)
 Scores = Sequence[float | None]
 
 FINALISTS = 3  # halving stops at this many; only evidence thins them further
 HOPELESS = 2.0  # standard errors behind the leader
+_NO_BUDGET = "behind when the budget ran short"
 
 
 class Standing(NamedTuple, Generic[Entrant]):
@@ -50,9 +51,7 @@ class Race(Generic[Entrant]):
             except OutOfBudget:
                 break
             leaving = (entrant for entrant in ranked if entrant not in staying)
-            out[:0] = (
-                Standing(each, depth, fates.get(each, "behind when the budget ran short")) for each in leaving
-            )
+            out = [Standing(each, depth, fates.get(each, _NO_BUDGET)) for each in leaving] + out
             alive, depth = staying, deeper
         return [Standing(each, depth, "" if values[each] else fates[each]) for each in ranked] + out
 
@@ -73,7 +72,8 @@ class Race(Generic[Entrant]):
             if entrant != holder:
                 fates[entrant] = "gave every row the same answer"
         ranked = [entrant for entrant in ranked if entrant not in fates]
-        places -= holder in ranked[places:]
+        if holder in ranked[places:]:  # it stays anyway, and so takes a place
+            places -= 1
         for place, entrant in enumerate(ranked):
             if not values[entrant]:
                 fates[entrant] = "could not be scored"
@@ -85,13 +85,22 @@ class Race(Generic[Entrant]):
 
     def _next_batch(self, staying: list[Entrant], depth: int) -> tuple[list[Entrant], int]:
         """Twice the rows. Where that costs too much, fewer entrants, and then fewer rows."""
-        deeper = depth if len(staying) < 2 else min(self.rows, 2 * depth + (depth == 12))
+        if len(staying) < 2:
+            return staying, depth
+        deeper = min(self.rows, _doubled(depth))
         while deeper > depth and not self.affordable(staying, deeper):
             if len(staying) > FINALISTS:
                 staying = staying[:-1]
             else:
                 deeper = (depth + deeper) // 2 if deeper - depth > 4 else depth
         return staying, deeper
+
+
+def _doubled(rows: int) -> int:
+    """A race that starts on 12 rows goes on to 25, 50 and 100, which read better than 24, 48 and 96."""
+    if rows == 12:
+        return 25
+    return 2 * rows
 
 
 def lead(ahead: Sequence[float], behind: Sequence[float]) -> float:
@@ -109,8 +118,10 @@ def race_size(entrants: int, rows: int, first: int) -> int:
     depth = min(first, rows)
     total = entrants * depth
     while depth < rows and entrants > 1:
-        entrants, deeper = max(min(entrants, FINALISTS), math.ceil(entrants / 2)), min(rows, 2 * depth)
-        total, depth = total + entrants * (deeper - depth), deeper
+        entrants = max(min(entrants, FINALISTS), math.ceil(entrants / 2))
+        deeper = min(rows, 2 * depth)
+        total += entrants * (deeper - depth)
+        depth = deeper
     return total
 
 
@@ -119,11 +130,13 @@ def _filled(scores: Sequence[Scores]) -> list[list[float]]:
 
     An entrant that misses most rows gets no scores at all.
     """
-    columns = [[value for value in column if value is not None] for column in zip(*scores, strict=True)]
-    means = {index: fmean(column) for index, column in enumerate(columns) if column}
-    return [
-        [mean if (value := own[index]) is None else value for index, mean in means.items()]
-        if 2 * sum(value is not None for value in own) >= len(means)
-        else []
-        for own in scores
-    ]
+    means = {}
+    for row, column in enumerate(zip(*scores, strict=True)):
+        if known := [value for value in column if value is not None]:
+            means[row] = fmean(known)
+    filled = []
+    for own in scores:
+        known_at = {row: value for row, value in enumerate(own) if value is not None}
+        mostly_scored = 2 * len(known_at) >= len(means)
+        filled.append(list((means | known_at).values()) if mostly_scored else [])
+    return filled

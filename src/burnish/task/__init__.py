@@ -1,1 +1,1 @@
-"""Templates, rows, settings and splits. Nothing here calls a model."""
+"""What the user asks for: settings, task files and templates. Nothing here calls a model."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from burnish.records.errors import InputError, did_you_mean
-from burnish.task.endpoints import DECODING, ModelSpec
+from burnish.core.errors import InputError, did_you_mean
+from burnish.task.model_spec import DECODING, ModelSpec
 from burnish.task.settings import Settings, check
 from burnish.task.yaml_file import Bare, read_yaml
 

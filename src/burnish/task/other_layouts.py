@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from burnish.records.errors import InputError
+from burnish.core.errors import InputError
 from burnish.task.template import slots
 
 # Their keys, by path, and ours. None: it has no counterpart, since the behaviour is fixed or automatic here.

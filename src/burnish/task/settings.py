@@ -1,8 +1,12 @@
-"""Every setting of a task. Flags, task files and Python keywords all end up here."""
+"""Every setting, declared once.
+
+A field of `Settings` is a key of the task file and a line of its schema. `python scripts/generate.py` makes
+its flag and its typed Python keyword from the same declaration.
+"""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -17,10 +21,10 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
-from burnish.records.errors import InputError, did_you_mean
-from burnish.records.usage import Budget
-from burnish.task.endpoints import Count, ModelSpec, Price, Strict
-from burnish.task.files import well_formed
+from burnish.core.errors import InputError, did_you_mean
+from burnish.core.usage import Budget
+from burnish.data.files import well_formed
+from burnish.task.model_spec import Count, ModelSpec, Price, Strict
 
 Function = SkipJsonSchema[Callable[..., Any]]
 Model = str | ModelSpec | Function
@@ -55,112 +59,128 @@ class Shaping(Strict):
     """The threshold where consistent answers are preferred."""
 
 
+class AsFlag(NamedTuple):
+    """How a setting stands on the command line. Its type and its docstring give the rest."""
+
+    section: str  # its heading in --help; commands take whole sections
+    metavar: str = ""
+
+
+PROMPT, ROWS, SPLIT, METRIC, JUDGE = "Prompt", "Rows", "Held-out rows", "Metric", "Judge and entropy"
+SEARCH, MODEL, RUN = "Search", "Model", "Budget and run"
+
+
 class Settings(Strict):
     """A burnish task."""
 
-    prompt: str | None = None
+    prompt: Annotated[str | None, AsFlag(PROMPT, "TEXT")] = None
     """The user message, with {column} placeholders."""
-    prompt_file: Path | None = None
-    """A file that holds the prompt."""
-    system: str | None = None
+    prompt_file: Annotated[Path | None, AsFlag(PROMPT, "FILE")] = None
+    """A file that holds the user message."""
+    system: Annotated[str | None, AsFlag(PROMPT, "TEXT")] = None
     """The system message."""
-    system_file: Path | None = None
+    system_file: Annotated[Path | None, AsFlag(PROMPT, "FILE")] = None
     """A file that holds the system message."""
-    edit: Literal["system", "user", "both"] | None = None
+    edit: Annotated[Literal["system", "user", "both"] | None, AsFlag(PROMPT)] = None
     """What to rewrite. By default the system message, if there is one."""
-    var: Annotated[dict[str, str], BeforeValidator(_as_text)] = Field(default_factory=dict)
-    """Values for placeholders that are not columns."""
-    literal: Names = ()
-    """Names in braces that are plain text, not placeholders."""
-    lock: Names = ()
-    """Passages of the prompt that must stay word for word."""
-    max_length: PositiveInt | None = None
-    """The most words that a new prompt may have."""
-    allow_turns: bool = False
-    """Let worked examples be chat turns. The result is then a list of messages."""
+    var: Annotated[dict[str, str], BeforeValidator(_as_text), AsFlag(PROMPT, "NAME=VALUE")] = Field(
+        default_factory=dict
+    )
+    """A value for a placeholder that is not a column."""
+    literal: Annotated[Names, AsFlag(PROMPT, "NAME")] = ()
+    """A name in braces that is plain text."""
 
-    data: Any = None
-    """The rows: a CSV, TSV, JSON, JSON Lines, Excel or Parquet file, or a list."""
-    sheet: str | None = None
+    data: Annotated[Any, AsFlag(ROWS, "FILE")] = None
+    """The rows: CSV, TSV, JSON, JSON Lines, Excel or Parquet."""
+    sheet: Annotated[str | None, AsFlag(ROWS, "NAME")] = None
     """The sheet of a workbook."""
-    input: Names = ()
+    input: Annotated[Names, AsFlag(ROWS, "COLUMN")] = ()
     """The column that the model is asked about."""
-    target: str | None = None
+    target: Annotated[str | None, AsFlag(ROWS, "COLUMN")] = None
     """The column of right answers."""
-    test_data: Any = None
-    """Rows for the final test, in place of a split."""
-    test_size: NonNegativeFloat | None = None
-    """How many rows to hold out, or a share below 1. By default 0.4."""
-    shots: PositiveInt = 5
-    """How many rows fill a few-shot template."""
-    shots_data: Any = None
-    """The rows for a few-shot template. By default they are taken from the search rows."""
-    context_tokens: PositiveInt | None = None
+    shots: Annotated[PositiveInt, AsFlag(ROWS, "N")] = 5
+    """Rows that fill a few-shot template (5)."""
+    shots_data: Annotated[Any, AsFlag(ROWS, "FILE")] = None
+    """The rows for a few-shot template. By default they come from the search rows."""
+    context_tokens: Annotated[PositiveInt | None, AsFlag(ROWS, "N")] = None
     """Drop whole shots until a few-shot prompt fits in this many tokens."""
 
-    metric: str | Function | None = None
-    """exact, label, choice, number, contains, f1, regex, json, judge or FILE.py:FUNCTION."""
-    pattern: str | None = None
-    """The regular expression of the regex metric."""
-    answer_from: Literal["text", "probability"] = "text"
-    """Read the answer from the text written, or take the likeliest label."""
-    requirements: str | None = None
+    test_data: Annotated[Any, AsFlag(SPLIT, "FILE")] = None
+    """Rows for the final test, in place of a split."""
+    test_size: Annotated[NonNegativeFloat | None, AsFlag(SPLIT, "N")] = None
+    """Rows to hold out, or a share below 1 (0.4)."""
+
+    metric: Annotated[str | Function | None, AsFlag(METRIC, "NAME")] = None
+    """A metric's name, or FILE.py:FUNCTION. By default it is inferred."""
+    pattern: Annotated[str | None, AsFlag(METRIC, "REGEX")] = None
+    """The pattern of the regex metric."""
+    answer_from: Annotated[Literal["text", "probability"], AsFlag(METRIC)] = "text"
+    """Read the text, or take the likeliest label."""
+
+    requirements: Annotated[str | None, AsFlag(JUDGE, "TEXT")] = None
     """What a good answer is, for the judge and the optimizer."""
-    rubric: str | None = None
+    rubric: Annotated[str | None, AsFlag(JUDGE, "TEXT")] = None
     """Criteria for the judge."""
-    samples: PositiveInt | None = None
+    judge: Annotated[Model | None, AsFlag(JUDGE, "MODEL")] = None
+    """The model that judges. By default the first model."""
+    test_judge: Annotated[Model | None, AsFlag(JUDGE, "MODEL")] = None
+    """Another judge for the final test."""
+    samples: Annotated[PositiveInt | None, AsFlag(JUDGE, "K")] = None
     """Answers drawn for each row."""
-    prefer: Literal["auto", "creative", "conservative", "none"] = "auto"
+    estimator: Annotated[Literal["default", "snn"] | None, AsFlag(JUDGE)] = None
+    """How semantic entropy is estimated."""
+    encoder: Annotated[str | ModelSpec | None, AsFlag(JUDGE, "MODEL")] = None
+    """The sentence encoder: a hub id, a folder, or a model at an endpoint."""
+
+    method: Annotated[str | Function | None, AsFlag(SEARCH, "NAME")] = None
+    """How to search. By default auto."""
+    paper: Annotated[bool, AsFlag(SEARCH)] = False
+    """Follow the method's paper, with its numbers."""
+    optimizer: Annotated[Model | None, AsFlag(SEARCH, "MODEL")] = None
+    """The model that writes prompts. By default the first model."""
+    prefer: Annotated[Literal["auto", "creative", "conservative", "none"], AsFlag(SEARCH)] = "auto"
     """Whether varied or consistent answers are wanted. auto probes for it."""
     shaping: Shaping = Shaping()
-    estimator: Literal["default", "snn"] | None = None
-    """How semantic entropy is estimated."""
-    encoder: str | ModelSpec | None = None
-    """The sentence encoder: a hub id, a folder, or an embedding model at an endpoint."""
-
-    method: str | Function | None = None
-    """auto, promise, ape, opro, spo, opro-entropy or spo-entropy."""
-    paper: bool = False
-    """Follow the method's paper: exhaustive scoring, and its split, sampling and estimator."""
-    rounds: PositiveInt | None = None
+    """The numbers of the score that entropy shapes."""
+    rounds: Annotated[PositiveInt | None, AsFlag(SEARCH, "N")] = None
     """Rounds of proposals."""
-    candidates: PositiveInt | None = None
+    candidates: Annotated[PositiveInt | None, AsFlag(SEARCH, "N")] = None
     """Proposals in the first round. Later rounds keep their proportion."""
-    introspect: bool = True
-    """Whether the optimizer explains the scores before it refines."""
+    introspect: Annotated[bool, AsFlag(SEARCH)] = True
+    """Have the optimizer explain the scores first (on)."""
+    max_length: Annotated[PositiveInt | None, AsFlag(SEARCH, "WORDS")] = None
+    """The most words that a new prompt may have."""
+    lock: Annotated[Names, AsFlag(SEARCH, "TEXT")] = ()
+    """A passage of the prompt that must stay word for word."""
+    allow_turns: Annotated[bool, AsFlag(SEARCH)] = False
+    """Let worked examples be chat turns. The result is then a list of messages."""
 
-    model: Models = ()
-    """The model that the prompt is for. Name several to get a prompt for each."""
-    optimizer: Model | None = None
-    """The model that writes prompts. By default the first model."""
-    judge: Model | None = None
-    """The model that judges answers. By default the first model."""
-    test_judge: Model | None = None
-    """Another judge for the final test."""
-    models_file: Path | None = None
+    model: Annotated[Models, AsFlag(MODEL, "MODEL")] = ()
+    """The target: openai:NAME and the like, NAME@http://HOST:PORT/v1, or local:HUB_ID."""
+    models_file: Annotated[Path | None, AsFlag(MODEL, "FILE")] = None
     """A models.yaml that names endpoints and roles."""
-    temperature: NonNegativeFloat | None = None
+    temperature: Annotated[NonNegativeFloat | None, AsFlag(MODEL, "X")] = None
     """The target's temperature, as in production."""
-    max_tokens: Count | None = None
+    max_tokens: Annotated[Count | None, AsFlag(MODEL, "N")] = None
     """The target's output cap, as in production."""
-    response_schema: Path | dict[str, Any] | None = None
-    """A JSON Schema that the target's replies must follow."""
-    price: Price | None = None
-    """The price of models that have no other."""
+    response_schema: Annotated[Path | dict[str, Any] | None, AsFlag(MODEL, "FILE")] = None
+    """A JSON Schema for the target's replies."""
+    price: Annotated[Price | None, AsFlag(MODEL, "IN,OUT")] = None
+    """Dollars for a million tokens, where no price is known."""
+    seed: Annotated[NonNegativeInt, AsFlag(MODEL, "N")] = 0
+    """The seed of the search and the samples. It does not move the split."""
+    cache: Annotated[bool, AsFlag(MODEL)] = True
+    """Share answers with other runs (on)."""
 
-    budget_usd: PositiveFloat | None = None
+    budget_usd: Annotated[PositiveFloat | None, AsFlag(RUN, "X")] = None
     """The most dollars to spend, on all roles and the test."""
-    budget_tokens: Count | None = None
-    """The most tokens to spend, input and output."""
-    budget_calls: Count | None = None
-    """The most calls to send."""
-    seed: NonNegativeInt = 0
-    """The seed of the search. It does not move the split."""
-    concurrency: Annotated[int, Field(ge=1, le=4096)] | None = None
+    budget_tokens: Annotated[Count | None, AsFlag(RUN, "N")] = None
+    """The most tokens, input and output."""
+    budget_calls: Annotated[Count | None, AsFlag(RUN, "N")] = None
+    """The most calls."""
+    concurrency: Annotated[Annotated[int, Field(ge=1, le=4096)] | None, AsFlag(RUN, "N")] = None
     """Calls at once to each model."""
-    cache: bool = True
-    """Whether answers are shared with other runs."""
-    out: Path | None = None
+    out: Annotated[Path | None, AsFlag(RUN, "RUN_DIR")] = None
     """The run's folder. It must be new or empty."""
 
     @field_validator("edit", "metric", "answer_from", "prefer", "estimator", "method", mode="before")

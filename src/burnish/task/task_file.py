@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from platformdirs import user_config_path
 
-from burnish.records.errors import InputError
-from burnish.task.files import at_home
+from burnish.core.errors import InputError
+from burnish.data.files import expand_user
 from burnish.task.models_file import NAME, ModelsFile, mapping, read_models_file, read_roles, typed
 from burnish.task.other_layouts import translate
 from burnish.task.settings import Settings, check
@@ -50,7 +50,7 @@ def gather_settings(task: Path | None, given: Mapping[str, Any]) -> Gathered:
 
 
 def _models(path: Path, *, required: bool) -> ModelsFile:
-    return read_models_file(at_home(path)) if required or os.path.isfile(path) else ModelsFile()  # noqa: PTH113
+    return read_models_file(expand_user(path)) if required or os.path.isfile(path) else ModelsFile()  # noqa: PTH113
 
 
 def _all_endpoints(models: ModelsFile) -> dict[str, Any]:
@@ -67,9 +67,9 @@ def _read(task: Path) -> tuple[dict[str, Any], list[str]]:
     folder = task.parent
     for key in (*_CONTENT, "models_file", "out"):
         if isinstance(values.get(key), str):
-            values[key] = folder / at_home(values[key])
+            values[key] = folder / expand_user(values[key])
     if isinstance(metric := values.get("metric"), str) and ":" in metric:
-        values["metric"] = str(folder / at_home(metric))
+        values["metric"] = str(folder / expand_user(metric))
     if "response_schema" in values:
         values["response_schema"] = typed(values["response_schema"])
     values |= read_roles(values, folder)

@@ -9,9 +9,9 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from burnish.records.errors import InputError
-from burnish.task.files import decode, read_bytes, unfenced, well_formed
-from burnish.task.limits import MAX_YAML_BYTES, MAX_YAML_SIZE, check_limit, check_nesting
+from burnish.core.errors import InputError
+from burnish.data.files import decode, read_bytes, unfenced, well_formed
+from burnish.data.limits import MAX_YAML_BYTES, MAX_YAML_SIZE, check_limit, check_nesting
 
 _QUOTE = "Put the value in single quotes, or write | after the key and the text indented below it."
 _NO_BREAK = "there is a no-break space, as web pages have. Retype the spaces."

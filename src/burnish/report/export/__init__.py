@@ -1,7 +1,7 @@
 """A result's prompt in another tool's format."""
 
-from burnish.records.errors import InputError, did_you_mean
-from burnish.records.result import Optimization
+from burnish.core.errors import InputError, did_you_mean
+from burnish.core.results import Optimization
 from burnish.report.export.decoding import Decoding
 from burnish.report.export.formats import anthropic, langchain, openai, promptfoo
 from burnish.report.export.outline import outline

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from burnish.models.backend import Request
-from burnish.models.dialect import Dialect
-from burnish.models.routes import find_route
-from burnish.records.result import Record
-from burnish.task.endpoints import ModelSpec
+from burnish.core.results import Record
+from burnish.providers.backend import Request
+from burnish.providers.compatible.dialect import Dialect
+from burnish.providers.compatible.routes import find_route
+from burnish.task.model_spec import ModelSpec
 
 Fields = dict[str, Any]
 

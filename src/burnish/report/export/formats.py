@@ -4,7 +4,7 @@ import json
 import re
 from textwrap import indent
 
-from burnish.records.errors import InputError
+from burnish.core.errors import InputError
 from burnish.report.export.decoding import Decoding, for_anthropic, for_openai, for_promptfoo
 from burnish.report.export.outline import Outline, identifiers
 

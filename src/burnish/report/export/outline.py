@@ -5,13 +5,15 @@ import secrets
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from burnish.records.errors import InputError
-from burnish.records.messages import Message, Speaker
-from burnish.records.result import Optimization
-from burnish.task.columns import Columns, make_rows
-from burnish.task.prompt import Prompt
-from burnish.task.rows import Row
-from burnish.task.tables import Table, column_key
+from burnish.core.errors import InputError
+from burnish.core.messages import Message, Speaker
+from burnish.core.prompts import Prompts
+from burnish.core.results import Optimization
+from burnish.core.rows import Row
+from burnish.data.columns import Columns, make_rows
+from burnish.data.tables import DataTable, column_key
+from burnish.programs.few_shot import FewShotProgram
+from burnish.task.chat import chat_prompts
 from burnish.task.template import Template, slots
 
 _CONSTANTS = ("true", "false", "none", "null", "not", "if")  # words of template languages
@@ -42,12 +44,13 @@ def outline(result: Optimization, messages: list[dict[str, str]]) -> Outline:
         columns={slot.key: column for slot, column in named.items()},
         variables={slots(spelling)[0].key: value for spelling, value in result.variables.items()},
         target=column_key(target) if target else None,
-        shots=[Row(0, "", shot[target].strip(), shot) for shot in result.shots] if target else (),
     )
+    shots = [Row(0, "", shot[target].strip(), shot) for shot in result.shots] if target else []
+    program = FewShotProgram(template, shots=shots)  # which fills a plain template as a plain program does
     mark = secrets.token_hex(16)
     markers = {column: f"{mark}{column}{mark}" for column in result.inputs}
-    [row] = make_rows(Table("", result.inputs, [markers], [1]), Columns(result.inputs, None))
-    cut = [(role, content.split(mark)) for role, content in template.render(_prompt(messages), row)]
+    [row] = make_rows(DataTable("", result.inputs, [markers], [1]), Columns(result.inputs, None))
+    cut = [(message.role, message.text.split(mark)) for message in program.preview(_prompt(messages), row)]
     spelt = {column: slot.name for slot, column in reversed(named.items())}
     return Outline(cut, {column: spelt.get(column, column) for _, pieces in cut for column in pieces[1::2]})
 
@@ -64,8 +67,8 @@ def identifiers(names: Iterable[str]) -> list[str]:
     return found
 
 
-def _prompt(messages: list[dict[str, str]]) -> Prompt:
+def _prompt(messages: list[dict[str, str]]) -> Prompts:
     turns = [Message(each["role"], each["content"]) for each in messages]  # type: ignore[arg-type]
-    system = turns.pop(0).content if turns and turns[0].role == "system" else ""
-    user = turns.pop().content if turns and turns[-1].role == "user" else ""
-    return Prompt(user, system, tuple(turns))
+    system = turns.pop(0).text if turns and turns[0].role == "system" else ""
+    user = turns.pop().text if turns and turns[-1].role == "user" else ""
+    return chat_prompts(user, system, tuple(turns))

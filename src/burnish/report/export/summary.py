@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from burnish.records.result import Comparison, Evaluation, Pair
+from burnish.core.results import Comparison, Evaluation, Pair
 from burnish.report.phrases import (
     count,
     describe_evaluation,

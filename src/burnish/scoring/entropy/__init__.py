@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from burnish.models.encoder import Encoder, local_encoder
-from burnish.records.errors import InputError, did_you_mean
+from burnish.core.errors import InputError, did_you_mean
+from burnish.providers.local.encoder import Encoder, local_encoder
 from burnish.scoring.entropy import graded, snn
 from burnish.scoring.entropy.estimator import Estimator, checked
 from burnish.scoring.entropy.lexical import lexical_diversity

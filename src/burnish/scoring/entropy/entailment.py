@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from burnish.models.encoder import CrossEncoder, local_cross_encoder
+from burnish.providers.local.encoder import CrossEncoder, local_cross_encoder
 from burnish.scoring.entropy.estimator import Similarity
 
 MODEL = "cross-encoder/nli-MiniLM2-L6-H768"

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.models.encoder import Encoder
-from burnish.records.errors import BurnishError, InputError
+from burnish.core.errors import BurnishError, InputError
+from burnish.providers.local.encoder import Encoder
 
 Similarity = NDArray[np.float64]  # answers by answers
 
 
 @dataclass(frozen=True, slots=True)
-class Estimate:
+class Grouping:
     entropy: float  # 0 to 1
     groups: list[int]  # a label an answer; equal labels mean the same thing
 
 
-Estimator = Callable[[Sequence[str], Encoder | None], Estimate]
+Estimator = Callable[[Sequence[str], Encoder | None], Grouping]
 """Given no encoder, an estimator uses its own."""
 
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from burnish.models.encoder import Encoder, local_encoder
+from burnish.providers.local.encoder import Encoder, local_encoder
 from burnish.scoring.entropy.conflicts import conflicts
 from burnish.scoring.entropy.entailment import agreement
-from burnish.scoring.entropy.estimator import Estimate, Similarity, cosines
+from burnish.scoring.entropy.estimator import Grouping, Similarity, cosines
 from burnish.scoring.entropy.lexical import shared_wording
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -25,15 +25,15 @@ _SAME_MEANING = 0.85
 _CONFLICT_WEIGHT = 0.8
 
 
-def estimate(answers: Sequence[str], encoder: Encoder | None) -> Estimate:
+def estimate(answers: Sequence[str], encoder: Encoder | None) -> Grouping:
     from scipy.cluster.hierarchy import fcluster, linkage
 
     alike = similarity(answers, encoder)
     if (alike == 1).all():
-        return Estimate(0.0, [0] * len(answers))
+        return Grouping(0.0, [0] * len(answers))
     entropy = -np.log(alike.mean(axis=1)).mean() / np.log(len(answers))
     tree = linkage(1 - alike[np.triu_indices(len(answers), 1)], "average")
-    return Estimate(float(entropy), fcluster(tree, 1 - _SAME_MEANING, "distance").tolist())
+    return Grouping(float(entropy), fcluster(tree, 1 - _SAME_MEANING, "distance").tolist())
 
 
 def similarity(answers: Sequence[str], encoder: Encoder | None) -> Similarity:

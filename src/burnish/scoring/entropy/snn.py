@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish.models.encoder import Encoder, local_encoder
-from burnish.scoring.entropy.estimator import Estimate, Similarity, cosines
+from burnish.providers.local.encoder import Encoder, local_encoder
+from burnish.scoring.entropy.estimator import Grouping, Similarity, cosines
 from burnish.scoring.entropy.lexical import jaccard
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -23,13 +23,13 @@ _SPARSE, _SPARSE_DEVIATIONS = 0.02, 0.5
 _DENSE, _DENSE_DEVIATIONS = 0.25, 1.0
 
 
-def estimate(answers: Sequence[str], encoder: Encoder | None) -> Estimate:
+def estimate(answers: Sequence[str], encoder: Encoder | None) -> Grouping:
     """Blank answers do not count towards the entropy, and share the group -1."""
     from scipy.sparse.csgraph import connected_components
 
     texts = [answer for answer in answers if answer.strip()]
     if len(texts) < 2:
-        return Estimate(0.0, [0 if answer.strip() else -1 for answer in answers])
+        return Grouping(0.0, [0 if answer.strip() else -1 for answer in answers])
     semantic = cosines(texts, encoder or local_encoder(ENCODER))
     lexical = jaccard([set(re.findall(r"\w+", text.lower(), re.ASCII)) for text in texts])
     mixed = np.clip((1 - _LEXICAL_WEIGHT) * semantic + _LEXICAL_WEIGHT * lexical, 0, 1)
@@ -37,7 +37,7 @@ def estimate(answers: Sequence[str], encoder: Encoder | None) -> Estimate:
     shares = np.bincount(labels) / len(texts)
     entropy = -(shares @ np.log(shares)) / np.log(clusters) if clusters > 1 else 0.0
     remaining = iter(labels.tolist())
-    return Estimate(float(entropy), [next(remaining) if answer.strip() else -1 for answer in answers])
+    return Grouping(float(entropy), [next(remaining) if answer.strip() else -1 for answer in answers])
 
 
 def _graph(similarity: Similarity) -> NDArray[np.bool_]:

@@ -3,16 +3,19 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from burnish.models.concurrent import gather
-from burnish.models.gateway import Role
-from burnish.models.texts import render
-from burnish.records.messages import Message, Messages
-from burnish.records.usage import Usage
+from burnish.core.concurrent import gather
+from burnish.core.messages import Message, Messages
+from burnish.core.results import JudgeCheck
+from burnish.core.rows import Row
+from burnish.core.scores import Score
+from burnish.core.texts import render
+from burnish.core.usage import Usage
+from burnish.runtime.model import BoundModel, ModelConfig
 from burnish.scoring.judge.replies import read_points, read_reasons, read_score, read_verdict
-from burnish.scoring.score import Score
-from burnish.task.rows import Row
+from burnish.scoring.metrics import JUDGE
+from burnish.scoring.scorer import Match, Pairing, Scorer
 
 Form = Literal["written", "yes_no", "rating"]
 """Reasons and a tag; or, where the model gives token probabilities, one weighed token."""
@@ -20,34 +23,65 @@ Form = Literal["written", "yes_no", "rating"]
 Value = TypeVar("Value")
 
 _ASKS = 3
+_BRIEF_TOKENS, _REASONS_TOKENS = 150, 100
 _LEVEL = 0.05  # log-odds; two orders that differ by less are a tie
 _SCALES = {"yes_no": ("No", "Yes"), "rating": tuple("0123456789")}
 _SHARE = {"A": 1.0, "T": 0.5, "B": 0.0}
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
-    win: float | None  # 1 if the first answer is better, 0 if the second, between for a tie; None: unreadable
-    consistent: bool = True  # whether the judge named the same answer in both orders
-    reasons: str = ""
-    points: tuple[str, ...] = ()  # what an answer must do to meet the requirements
+class Asked(NamedTuple):
+    """What the user asked for, before any rewriting."""
+
+    messages: Messages
+    follow_ups: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Judge:
-    role: Role
-    request: Callable[[Row], Messages]  # what was asked before any rewriting
+class Lengths(NamedTuple):
+    """The usual tokens of a task's request and of one answer."""
+
+    request: int = 0
+    answer: int = 0
+
+
+def judging_cost(config: ModelConfig, lengths: Lengths, answers: int, form: Form | None = None) -> Usage:
+    """About what one call costs that reads so many answers. Before its check, a judge's form is a guess."""
+    writes = form == "written" if form else not config.backend.embedded
+    read = _BRIEF_TOKENS + lengths.request + answers * lengths.answer
+    return config.backend.call_cost(read, min(config.max_tokens, _REASONS_TOKENS) if writes else 1)
+
+
+@dataclass
+class Judge(Scorer):
+    model: BoundModel
+    request: Callable[[Row], Asked]
     requirements: str | None = None
     rubric: str | None = None
     form: Form = "written"
-    request_tokens: int = 0  # usual lengths, for estimates
-    answer_tokens: int = 0
+    lengths: Lengths = Lengths()  # noqa: RUF009 - a tuple cannot change
+    checks: tuple[JudgeCheck, ...] = ()
+
+    name = JUDGE
+    first_rows = 6
+    match_batches = 2
+    sample_rewrite = (
+        "Help me out with this one.\n\n{text}",
+        "Read the request with care, and give a clear answer that does exactly what it asks.\n\n"
+        "Request: {text}",
+    )
 
     def cost(self, calls: int, answers: int = 2) -> Usage:
         """About what so many calls cost, each of which reads so many answers."""
-        read = calls * (150 + answers * self.answer_tokens + self.request_tokens)
-        written = calls * (min(self.role.max_tokens, 100) if self.form == "written" else 1)
-        return Usage(calls, read, written, self.role.backend.price(read, written))
+        return judging_cost(self.model.config, self.lengths, answers, self.form) * calls
+
+    def match_cost(self, pairings: int) -> Usage:
+        return self.cost(2 * pairings)
+
+    async def matches(self, pairings: Sequence[Pairing], *, explained: bool = False) -> list[Match]:
+        with self.model.meter.step(self.cost(2 * len(pairings) + explained)):
+            matches = await gather(lambda pairing: self.compare(*pairing), pairings)
+            if explained and self.form != "written":  # these verdicts came without reasons
+                matches += await self._explain_one(pairings, matches)
+        return matches
 
     async def score(self, row: Row, output: str) -> Score:
         if not output.strip():
@@ -84,34 +118,41 @@ class Judge:
         shares = _SHARE[verdict], 1 - _SHARE[other]
         return Match(sum(shares) / 2, shares[0] == shares[1], read_reasons(text), read_points(text))
 
-    async def explain(self, row: Row, winner: str, loser: str) -> Match:
-        """Reasons for a match that was decided by probabilities alone."""
-        asked = self._text("explain", row, a=winner, b=loser)
-        reply = await self.role.ask(asked, max_tokens=min(self.role.max_tokens, 80))
-        return Match(None, True, read_reasons(reply.text) if reply.answered else "", read_points(reply.text))
+    async def _explain_one(self, pairings: Sequence[Pairing], matches: Sequence[Match]) -> list[Match]:
+        """Reasons for the first match that was decided. They do not count as a verdict."""
+        for (row, first, second), match in zip(pairings, matches, strict=True):
+            if match.win not in (0, 1):
+                continue
+            winner, loser = (first, second) if match.win else (second, first)
+            asked = self._text("explain", row, a=winner, b=loser)
+            reply = await self.model.ask(asked, max_tokens=min(self.model.config.max_tokens, 80))
+            reasons = read_reasons(reply.text) if reply.answered else ""
+            return [Match(None, True, reasons, read_points(reply.text))]
+        return []
 
     def _text(self, name: str, row: Row, **answers: Any) -> Messages:
+        request, follow_ups = self.request(row)
         text = render(
             __name__,
             name,
             form=self.form,
             requirements=self.requirements,
             rubric=self.rubric,
-            request=self.request(row),
-            follow_ups=row.follow_ups,
+            request=request,
+            follow_ups=follow_ups,
             reference=row.target,
             **answers,
         )
         return (Message("user", text),)
 
     async def _weigh(self, asked: Messages, options: tuple[str, ...]) -> Sequence[float] | None:
-        return (await self.role.ask(asked, options=options, max_tokens=1, temperature=0.0)).logprobs
+        return (await self.model.ask(asked, options=options, max_tokens=1, temperature=0.0)).logprobs
 
     async def _read(self, asked: Messages, read: Callable[[str], Value | None]) -> tuple[Value | None, str]:
         """Ask again while the reply is unreadable, with a reminder, since a repeat may get the same reply."""
         for attempt in range(_ASKS):
-            reminder = "\n\nBe very brief, and do not leave out the closing tag." * bool(attempt)
-            reply = await self.role.ask((Message("user", asked[0].content + reminder),), index=attempt)
+            reminder = "\n\nBe very brief, and do not leave out the closing tag." if attempt else ""
+            reply = await self.model.ask((Message("user", asked[0].text + reminder),), index=attempt)
             if not reply.answered:
                 break
             if (value := read(reply.text)) is not None:

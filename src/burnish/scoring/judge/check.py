@@ -6,11 +6,12 @@ from dataclasses import replace
 from itertools import cycle, islice
 from statistics import median
 
-from burnish.models.concurrent import gather
-from burnish.records.errors import BurnishError
-from burnish.records.result import JudgeCheck
-from burnish.scoring.judge import Form, Judge, Match
-from burnish.task.rows import Row
+from burnish.core.concurrent import gather
+from burnish.core.errors import BurnishError
+from burnish.core.results import JudgeCheck
+from burnish.core.rows import Row
+from burnish.scoring.judge import Form, Judge
+from burnish.scoring.scorer import Match
 
 PAIRS = 8
 CALLS_PER_PAIR = 4
@@ -24,8 +25,8 @@ _OFF_TOPIC = (
 )
 
 
-async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int) -> tuple[Judge, JudgeCheck]:
-    """The judge in the form that its model supports, and how it did. Raises if it is no use."""
+async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int) -> Judge:
+    """The judge in the form that its model supports, with a record of how it did. Raises if it is no use."""
     judge = replace(judge, form=await _best_form(judge, sound))
     cases = [
         (row, text, spoil(text, number)) for number, (row, text) in enumerate(islice(cycle(sound), pairs))
@@ -38,7 +39,7 @@ async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int
 
     trials = await gather(trial, cases)
     check = JudgeCheck(
-        model=judge.role.backend.name,
+        model=judge.model.backend.name,
         form=judge.form,
         pairs=pairs,
         scored_right=sum(right for right, _ in trials),
@@ -57,7 +58,7 @@ async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int
             "Name a stronger model with --judge, or score against right answers with --target. "
             "If the target's own answers are cut short, raise --max-tokens."
         )
-    return judge, check
+    return replace(judge, checks=(check,))
 
 
 def spoil(text: str, number: int) -> str:

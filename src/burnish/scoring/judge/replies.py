@@ -2,7 +2,7 @@
 
 import re
 
-from burnish.scoring.extract import without_thinking
+from burnish.providers.reasoning import without_thinking
 
 _VERDICTS = {"a": "A", "b": "B", "t": "T", "tie": "T"}
 _NUMBER = re.compile(r"(\d{1,3}(?:\.\d{1,6})?) ?(?:%|/ ?100)?")

@@ -1,0 +1,122 @@
+"""The keywords of the public functions, for editors. `python scripts/generate.py` writes this file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, TypedDict
+
+FilePath = str | PathLike[str]
+Function = Callable[..., Any]
+Fields = Mapping[str, Any]
+
+
+class Keywords(TypedDict, total=False):
+    task: FilePath | None
+    """A task file. The other keywords win over it."""
+    trust: bool | None
+    """Let a file from someone else run its code, and send keys where it says."""
+    prompt_file: FilePath | None
+    """A file that holds the user message."""
+    system: str | None
+    """The system message."""
+    system_file: FilePath | None
+    """A file that holds the system message."""
+    edit: Literal["system", "user", "both"] | None
+    """What to rewrite. By default the system message, if there is one."""
+    var: Fields | None
+    """A value for a placeholder that is not a column."""
+    literal: str | Sequence[str] | None
+    """A name in braces that is plain text."""
+    sheet: str | None
+    """The sheet of a workbook."""
+    input: str | Sequence[str] | None
+    """The column that the model is asked about."""
+    target: str | None
+    """The column of right answers."""
+    shots: int | None
+    """Rows that fill a few-shot template (5)."""
+    shots_data: object | None
+    """The rows for a few-shot template. By default they come from the search rows."""
+    context_tokens: int | None
+    """Drop whole shots until a few-shot prompt fits in this many tokens."""
+    test_data: object | None
+    """Rows for the final test, in place of a split."""
+    test_size: float | None
+    """Rows to hold out, or a share below 1 (0.4)."""
+    metric: str | Function | None
+    """A metric's name, or FILE.py:FUNCTION. By default it is inferred."""
+    pattern: str | None
+    """The pattern of the regex metric."""
+    answer_from: Literal["text", "probability"] | None
+    """Read the text, or take the likeliest label."""
+    requirements: str | None
+    """What a good answer is, for the judge and the optimizer."""
+    rubric: str | None
+    """Criteria for the judge."""
+    judge: str | Fields | Function | None
+    """The model that judges. By default the first model."""
+    test_judge: str | Fields | Function | None
+    """Another judge for the final test."""
+    samples: int | None
+    """Answers drawn for each row."""
+    estimator: Literal["default", "snn"] | None
+    """How semantic entropy is estimated."""
+    encoder: str | Fields | None
+    """The sentence encoder: a hub id, a folder, or a model at an endpoint."""
+    method: str | Function | None
+    """How to search. By default auto."""
+    paper: bool | None
+    """Follow the method's paper, with its numbers."""
+    optimizer: str | Fields | Function | None
+    """The model that writes prompts. By default the first model."""
+    prefer: Literal["auto", "creative", "conservative", "none"] | None
+    """Whether varied or consistent answers are wanted. auto probes for it."""
+    shaping: Fields | None
+    """The numbers of the score that entropy shapes."""
+    rounds: int | None
+    """Rounds of proposals."""
+    candidates: int | None
+    """Proposals in the first round. Later rounds keep their proportion."""
+    introspect: bool | None
+    """Have the optimizer explain the scores first (on)."""
+    max_length: int | None
+    """The most words that a new prompt may have."""
+    lock: str | Sequence[str] | None
+    """A passage of the prompt that must stay word for word."""
+    allow_turns: bool | None
+    """Let worked examples be chat turns. The result is then a list of messages."""
+    model: str | Fields | Function | Sequence[str | Fields | Function] | None
+    """The target: openai:NAME and the like, NAME@http://HOST:PORT/v1, or local:HUB_ID."""
+    models_file: FilePath | None
+    """A models.yaml that names endpoints and roles."""
+    temperature: float | None
+    """The target's temperature, as in production."""
+    max_tokens: int | None
+    """The target's output cap, as in production."""
+    response_schema: FilePath | Fields | None
+    """A JSON Schema for the target's replies."""
+    price: Fields | None
+    """Dollars for a million tokens, where no price is known."""
+    seed: int | None
+    """The seed of the search and the samples. It does not move the split."""
+    cache: bool | None
+    """Share answers with other runs (on)."""
+    budget_usd: float | None
+    """The most dollars to spend, on all roles and the test."""
+    budget_tokens: int | None
+    """The most tokens, input and output."""
+    budget_calls: int | None
+    """The most calls."""
+    concurrency: int | None
+    """Calls at once to each model."""
+    out: FilePath | None
+    """The run's folder. It must be new or empty."""
+
+
+class CompareKeywords(Keywords, total=False):
+    prompt: str | None
+    """The user message, with {column} placeholders."""
+
+
+class RewriteKeywords(CompareKeywords, total=False):
+    data: object | None
+    """The rows: CSV, TSV, JSON, JSON Lines, Excel or Parquet."""

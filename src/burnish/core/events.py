@@ -1,0 +1,73 @@
+"""What a run tells its listeners while it works. The core prints nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from burnish.core.usage import Budget, Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something that was inferred, adapted or noticed, in a sentence."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """What a run is expected to cost, before any call. A dry run returns this."""
+
+    usage: Usage
+    budget: Budget
+    default_budget: bool = False
+    proposals: int = 0
+    search_rows: int = 0
+    test_rows: int = 0
+    smallest_gain: float | None = None  # that the test rows could prove, if the new prompt broke none
+    typical_gain: float | None = None  # that they could prove if it changed a quarter of them
+    run_dir: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """A new piece of work has begun, such as a round or the test."""
+
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class Leader:
+    """The best prompt so far, with its score on search rows."""
+
+    model: str
+    round: int
+    prompt: str
+    score: float
+    rows: int
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    spent: Usage  # by the whole run, earlier attempts at it included
+    answered: int  # calls answered so far, stored ones included
+    stored: int  # of which from the journal or the cache
+
+
+Event = Notice | Estimate | Stage | Leader | Progress
+Listener = Callable[[Event], None]
+
+
+class Announcer:
+    """Passes events on to the caller's listener, each notice once."""
+
+    def __init__(self, listener: Listener | None) -> None:
+        self.notices: list[str] = []
+        self._listener = listener
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Notice):
+            if event.text in self.notices:
+                return
+            self.notices.append(event.text)
+        if self._listener:
+            self._listener(event)

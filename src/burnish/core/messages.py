@@ -1,0 +1,98 @@
+"""What models read and write."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+Speaker = Literal["system", "user", "assistant", "tool"]
+Status = Literal["ok", "truncated", "empty", "refused", "filtered", "too_long", "failed"]
+
+
+class Image(NamedTuple):
+    media_type: str  # such as image/png
+    data: str  # in base64
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: str  # JSON, as the model wrote it
+
+
+class ToolResult(NamedTuple):
+    call_id: str
+    text: str
+
+
+Part = str | Image | ToolCall | ToolResult
+
+
+class Message(NamedTuple):
+    """One turn of a conversation. Most are plain text, so `content` may be a string instead of parts."""
+
+    role: Speaker
+    content: str | tuple[Part, ...]
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return (self.content,) if isinstance(self.content, str) else self.content
+
+    @property
+    def text(self) -> str:
+        """The parts that are text, joined."""
+        if isinstance(self.content, str):
+            return self.content
+        return "".join(part for part in self.content if isinstance(part, str))
+
+
+Messages = tuple[Message, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """What came of one request."""
+
+    text: str  # without the model's reasoning; for `too_long` and `failed`, the cause
+    status: Status = "ok"
+    logprobs: tuple[float, ...] | None = None  # one for each of the request's options
+
+    @property
+    def answered(self) -> bool:
+        """Whether the model got to answer."""
+        return self.status not in ("too_long", "failed")
+
+
+def as_text(messages: Messages) -> str:
+    """For a model that takes no roles."""
+    return "\n\n".join(message.text for message in messages)
+
+
+def as_dicts(messages: Messages) -> list[dict[str, Any]]:
+    """In the layout of OpenAI's Chat Completions, which chat templates take too."""
+    dicts = []
+    for message in messages:
+        if isinstance(message.content, str):
+            dicts.append({"role": message.role, "content": message.content})
+        else:
+            dicts += _parts_as_dicts(message)
+    return dicts
+
+
+def _parts_as_dicts(message: Message) -> list[dict[str, Any]]:
+    """That layout keeps tool calls apart from the content, and gives each result a message of its own."""
+    content: list[dict[str, Any]] = []
+    calls, dicts = [], []
+    for part in message.parts:
+        if isinstance(part, str):
+            content.append({"type": "text", "text": part})
+        elif isinstance(part, Image):
+            url = f"data:{part.media_type};base64,{part.data}"
+            content.append({"type": "image_url", "image_url": {"url": url}})
+        elif isinstance(part, ToolCall):
+            function = {"name": part.name, "arguments": part.arguments}
+            calls.append({"id": part.id, "type": "function", "function": function})
+        else:
+            dicts.append({"role": "tool", "tool_call_id": part.call_id, "content": part.text})
+    own: dict[str, Any] = {"role": message.role, "content": content or None}
+    if calls:
+        own["tool_calls"] = calls
+    return [*dicts, own] if content or calls else dicts

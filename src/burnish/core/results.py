@@ -1,0 +1,226 @@
+"""What the commands give back. Scores are from 0 to 1."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from burnish.core.usage import Budget, Usage
+
+FORMAT = 1  # of result.json
+
+Verdict = Literal["better", "risky", "unproven", "no_gain", "untested"]
+Interval = tuple[float, float]
+Preference = Literal[1, 0, -1]
+PREFERENCES = {1: "varied answers", 0: "neither varied nor consistent answers", -1: "consistent answers"}
+
+
+class Record(BaseModel):
+    """What grows with the rows stays out of the repr, which `asyncio.run` builds of every result."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def summary(self) -> dict[str, object]:
+        """What `--json` prints."""
+        return self.model_dump(mode="json")
+
+
+class Test(Record):
+    """Two prompts on the same rows."""
+
+    rows: int = 0
+    original: float | None = None
+    optimized: float | None = None
+    gain: float | None = None
+    interval: Interval | None = None
+    confidence: float = 0.95  # of the interval; stricter at each further look
+    look: int = 1
+    unscored: int = 0  # rows left out, because one prompt or both could not be scored on them
+    rows_to_settle: int | None = None
+
+
+class Change(Record):
+    before: float
+    after: float
+    interval: Interval  # of after - before
+
+
+class GuardCheck(Record):
+    """Whether the new prompt kept something that it must not break."""
+
+    name: str
+    held: bool
+    detail: str
+
+
+class WinRate(Record):
+    """The new prompt's answers against the original's, judged in both orders. A tie counts as half."""
+
+    rate: float
+    interval: Interval
+    consistency: float  # the share of pairs on which the judge named the same answer in both orders
+    longer_won: float | None  # the share of decided pairs that went to the longer answer
+
+
+class JudgeCheck(Record):
+    model: str
+    form: str
+    pairs: int
+    scored_right: int
+    compared_right: int
+    consistent: int
+
+
+class Style(Record):
+    style: Literal["none", "conservative", "creative"]
+    quality: float
+    entropy: float
+    lexical_diversity: float
+
+
+class Probe(Record):
+    preference: Preference
+    correlation: float  # of quality with creative guidance, within questions
+    p_value: float
+    questions: int
+    samples: int
+    styles: list[Style]
+    usage: Usage | None = None
+
+
+# There are some of these for every row, and a model takes 1 kB more than a dataclass.
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """One prompt on one row."""
+
+    outputs: tuple[str, ...]
+    score: float | None
+    answer: str | None = None  # what the metric read from the first output
+    feedback: str = ""
+    entropy: float | None = None
+    groups: tuple[int, ...] = ()  # for each output; those with one number mean the same
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    row: int
+    input: str
+    target: str | None
+    before: Answered
+    after: Answered
+
+
+class Tried(Record):
+    """A candidate, or a proposal that never became one."""
+
+    id: int
+    round: int
+    origin: str
+    parents: tuple[int, ...]
+    prompt: str
+    score: float | None  # on the first `rows` search rows, without any bonus
+    rows: int
+    entropy: float | None
+    fate: str
+
+
+class Round(Record):
+    number: int
+    best: int  # the id of the leader at its end
+    score: float | None
+    spent: Usage  # by the search so far, stored answers included
+    reasoning: str = ""
+
+
+class Details(Record):
+    """The evidence that the report shows."""
+
+    candidates: list[Tried] = []
+    rounds: list[Round] = []
+    pairs: list[Pair] = []
+    usage_by_role: dict[str, Usage] = {}
+    per_1000_calls: tuple[Usage, Usage] | None = None  # what the target costs with each prompt
+    judge_checks: list[JudgeCheck] = []
+    probe: Probe | None = None
+    notices: list[str] = []
+
+
+class Comparison(Record):
+    verdict: Verdict
+    test: Test
+    guards: list[GuardCheck] = []
+    entropy: Change | None = None
+    lexical_diversity: Change | None = None
+    win_rate: WinRate | None = None
+    model: str = ""
+    metric: str = ""
+    usage: Usage = Usage()
+    details: Details = Field(default=Details(), repr=False)
+
+    def summary(self) -> dict[str, object]:
+        left_out: Any = {"details": True, "models": {"__all__": {"details"}}, "shared": {"details"}}
+        return self.model_dump(mode="json", exclude=left_out)
+
+
+class Optimization(Comparison):
+    prompt: str  # the new prompt if it was proven better, else the original
+    prompts: dict[str, str] = {}  # the same, by name
+    candidate: str  # the finalist, whatever the verdict
+    original_prompt: str
+    messages: list[dict[str, str]]  # `prompt` with its roles
+    candidate_messages: list[dict[str, str]]
+    placeholders: dict[str, str] = {}  # each one as it is spelt, and the column or variable that fills it
+    variables: dict[str, str] = {}
+    inputs: tuple[str, ...] = ()  # the columns that the model is asked about
+    appends_input: bool = False  # whether they follow the prompt, which has no placeholder for them
+    few_shot: bool = False
+    shots: list[dict[str, str]] = []  # that fill a few-shot template; none if their number varies by row
+    method: str
+    preference: Preference | None = None
+    budget: Budget
+    run_dir: str
+    models: list["Optimization"] | None = None  # with several models, one for each; the rest is the first's
+    shared: "Optimization | None" = None  # one prompt for them all; its test is of the mean over models
+    by_model: dict[str, Test] = {}  # in `shared`
+    version: str
+    format: int = FORMAT
+
+    @property
+    def parts(self) -> list["Optimization"]:
+        """Each result that it holds."""
+        return [*(self.models or [self]), *filter(None, [self.shared])]
+
+
+class Evaluation(Record):
+    score: float
+    interval: Interval
+    rows: int  # that were scored
+    unscored: int
+    no_answer: int  # scored rows whose output held no answer at all
+    model: str
+    metric: str
+    entropy: float | None = None
+    usage: Usage
+    answers: dict[int, Answered] = Field(default={}, repr=False)  # by row number
+
+    def summary(self) -> dict[str, object]:
+        return self.model_dump(mode="json", exclude={"answers"})
+
+
+class Turn(Record):
+    original: str
+    rewritten: str
+    preference: Preference
+    rounds: list[str]  # each round's winner
+    answer: str
+
+
+class Rewrite(Record):
+    verdict: Verdict  # on fresh samples of this one conversation
+    conversation: list[str]  # the turns to use: the originals, if the rewritten ones were not ahead
+    turns: list[Turn]
+    score: Change  # over fresh samples of this one conversation
+    win_rate: WinRate | None
+    entropy: tuple[float, float]
+    samples: tuple[list[str], list[str]]  # the fresh conversations' answers, before and after
+    usage: Usage

@@ -1,0 +1,16 @@
+"""One example of a task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from burnish.core.messages import Messages
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Row:
+    number: int  # where the user finds it: its line, or its place in a list, from 1
+    input: str  # what the model is asked, with several input columns joined
+    target: str | None  # the right answer, or a reference answer for the judge
+    fields: Mapping[str, str]  # every column
+    history: Messages = ()  # the conversation before `input`
+    follow_ups: tuple[str, ...] = ()  # user turns after `input`, each sent once the model has answered

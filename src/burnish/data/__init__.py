@@ -1,0 +1,1 @@
+"""Rows from files and data frames: the readers, the columns and the split."""

@@ -1,0 +1,33 @@
+"""The one form that every source of rows is read into."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from burnish.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class DataTable:
+    origin: str
+    """The file's name, or "the data", for messages."""
+    columns: tuple[str, ...]
+    records: list[dict[str, str]]
+    """Each holds every column. A missing cell is ""."""
+    numbers: list[int]
+    """Each record's line, sheet row or place in its list, from 1."""
+
+
+def column_key(name: str) -> str:
+    """The fold under which two column names are the same: `Gold Answer`, `gold_answer`, `gold-answer`."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s_\-\u200b\ufeff]+", "", folded) or folded.strip()
+
+
+def check_distinct(names: Iterable[str], where: str) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if (key := column_key(name)) in seen:
+            raise InputError(f"{where} has two columns named {name!r}. Rename or delete one.")
+        seen.add(key)

@@ -1,0 +1,1 @@
+"""Scores prompts on rows, and decides whether one is better than another."""

@@ -1,0 +1,115 @@
+"""The one path by which a prompt is scored on a row."""
+
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from burnish.core.concurrent import gather
+from burnish.core.prompts import Prompts
+from burnish.core.rows import Row
+from burnish.core.scores import Score
+from burnish.core.traces import Rollout
+from burnish.core.usage import Usage
+from burnish.evaluation.forecast import Forecast
+from burnish.evaluation.outcome import Outcome, Outcomes
+from burnish.evaluation.watch import Watch
+from burnish.programs.llm import Llm, NoReply, Samples
+from burnish.programs.program import Program
+from burnish.providers.backend import estimate_tokens
+from burnish.runtime.model import BoundModel
+from burnish.scoring.scorer import Scorer
+from burnish.task.task import Task
+
+Variety = Callable[[Sequence[str]], Awaitable[tuple[float, Sequence[int]]]]
+"""The semantic entropy of some outputs, and the group of each."""
+
+
+@dataclass
+class Evaluator:
+    """Runs a program on rows, scores its outputs, and remembers every outcome."""
+
+    task: Task
+    program: Program
+    target: BoundModel
+    scorer: Scorer
+    guess: Usage  # what scoring the original on one row is thought to cost
+    samples: int = 1
+    variety: Variety | None = None
+
+    def __post_init__(self) -> None:
+        original = self.task.prompts
+        self.meter = self.target.meter
+        self.emit = self.target.gateway.emit
+        self.length = cache(self._length)
+        self.forecast = Forecast(self.guess, self._read(original), self._read, self.target.backend)
+        self._watch = Watch(original, self.target.config.max_tokens, self.emit)
+        self._known: dict[Prompts, dict[Row, Outcome]] = defaultdict(dict)
+
+    def known(self, prompts: Prompts) -> Outcomes:
+        """The outcome of these prompts on each row that they have met."""
+        return self._known[prompts]
+
+    async def measure(self, entrants: Sequence[Prompts], rows: Sequence[Row]) -> list[list[Outcome]]:
+        """Each entrant's outcome on each row, in one step of the meter. Known outcomes are free."""
+        if work := self._unknown(entrants, rows):
+            before = self.meter.used
+            with self.meter.step(self.cost(entrants, rows)):
+                outcomes = await gather(self._evaluate, work, width=2 * self.target.client.limiter.most)
+            for (prompts, row), outcome in zip(work, outcomes, strict=True):
+                self._known[prompts][row] = outcome
+            run_by = [prompts for prompts, _ in work]
+            self.forecast.learn(self.meter.used - before, Counter(run_by))
+            self._watch.see(zip(run_by, outcomes, strict=True))
+        return [[known[row] for row in rows] for known in map(self.known, entrants)]
+
+    def cost(self, entrants: Sequence[Prompts], rows: Sequence[Row]) -> Usage:
+        """What `measure` is expected to cost."""
+        total = Usage()
+        for prompts in dict.fromkeys(entrants):
+            known = self._known[prompts]
+            if count := sum(row not in known for row in rows):
+                total += self.forecast.cost(prompts, count)
+        return total
+
+    def _unknown(self, entrants: Sequence[Prompts], rows: Sequence[Row]) -> list[tuple[Prompts, Row]]:
+        tables = [(prompts, self._known[prompts]) for prompts in dict.fromkeys(entrants)]
+        if self.target.phase == "test":
+            # Row by row, so that a batch that is cut short leaves whole pairs in the journal.
+            return [(prompts, row) for row in rows for prompts, known in tables if row not in known]
+        # Prompt by prompt, so that a server finds the start of each call in its cache.
+        return [(prompts, row) for prompts, known in tables for row in rows if row not in known]
+
+    async def _evaluate(self, work: tuple[Prompts, Row]) -> Outcome:
+        prompts, row = work
+        samples = Samples(self.target, self.samples)
+        rollouts = await gather(
+            lambda index: self._roll_out(prompts, row, Llm(samples, index)), range(self.samples)
+        )
+        scores = await gather(lambda rollout: self._score(row, rollout), rollouts)
+        outcome = Outcome(tuple(rollouts), tuple(scores))
+        if self.variety and outcome.outputs:
+            entropy, groups = await self.variety(outcome.outputs)
+            return outcome._replace(entropy=entropy, groups=tuple(groups))
+        return outcome
+
+    async def _roll_out(self, prompts: Prompts, row: Row, llm: Llm) -> Rollout:
+        try:
+            output = await self.program(prompts, row, llm)
+        except NoReply as cause:
+            output = str(cause)
+        return Rollout(output, tuple(llm.trace))
+
+    async def _score(self, row: Row, rollout: Rollout) -> Score:
+        if rollout.status == "filtered":
+            return Score(None, None, "The provider's content filter stopped the reply.")
+        if rollout.status in ("too_long", "failed"):
+            return Score(None, None, rollout.output)
+        return await self.scorer.score(row, rollout.output)
+
+    def _length(self, prompts: Prompts) -> int:
+        """About how many tokens the target reads for a typical row."""
+        return estimate_tokens(self.program.preview(prompts, self.task.rows[0]))
+
+    def _read(self, prompts: Prompts) -> int:
+        return self.length(prompts) * self.samples

@@ -1,0 +1,127 @@
+"""The paired test of a new prompt against the original, on rows that no search has seen."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from burnish.core.errors import OutOfBudget
+from burnish.core.prompts import Prompts
+from burnish.core.results import Change, Pair, WinRate
+from burnish.core.rows import Row
+from burnish.core.usage import Usage
+from burnish.evaluation.evaluator import Evaluator
+from burnish.evaluation.objective import Objective
+from burnish.evaluation.outcome import Paired, scored_pairs
+from burnish.evaluation.verdict import change, paired_test, verdict_of, win_rate
+from burnish.scoring.scorer import Match, Pairing
+
+_SMALLEST_CHUNK, _LARGEST_CHUNK = 4, 20_000
+
+
+class HeldOutTest:
+    """Most methods take `after`, the new prompts, and `tested`, how many of the first rows they have met."""
+
+    def __init__(self, evaluator: Evaluator, objective: Objective, rows: Sequence[Row]) -> None:
+        self.evaluator = evaluator
+        self.objective = objective
+        self.rows = rows
+        self._before = evaluator.task.prompts
+        self._matches: dict[Prompts, dict[Row, Match]] = defaultdict(dict)
+
+    async def run(self, after: Prompts) -> int:
+        """Test on as many rows as the budget covers, first rows first, and say how many that was."""
+        meter, done, most = self.evaluator.meter, 0, _LARGEST_CHUNK
+        while ahead := self.rows[done : done + most]:
+            times_over = min(2, meter.left.fits(self._cost(after, ahead)))
+            affordable = int(times_over * len(ahead) + 1e-6)
+            # Half at a time, since rows may cost more than expected.
+            chunk = ahead[: max(affordable // 2, min(affordable, _SMALLEST_CHUNK))]
+            if not chunk:
+                break
+            try:
+                await self.score(after, chunk)
+                done += len(chunk)
+            except OutOfBudget:  # the rows that were finished come back from the journal in smaller chunks
+                meter.recover()
+                most = len(chunk) // 2
+        return done
+
+    async def score(self, after: Prompts, rows: Sequence[Row]) -> None:
+        await self.evaluator.measure([self._before, after], rows)
+        if pairings := self._pairings(after, self._unmatched(after, rows)):
+            matches = await self.evaluator.scorer.matches(pairings)
+            self._matches[after].update(zip((pairing.row for pairing in pairings), matches, strict=False))
+
+    def pairs(self, after: Prompts, tested: int) -> list[Paired]:
+        return scored_pairs(
+            self.evaluator.known(self._before), self.evaluator.known(after), self.rows[:tested]
+        )
+
+    def conclude(self, after: Prompts, tested: int, look: int) -> dict[str, Any]:
+        """The fields of a `Comparison` that hold the verdict. A row counts once, whatever its samples."""
+        pairs, same = self.pairs(after, tested), after == self._before
+        test = paired_test(self.objective, pairs, look=look, same=same, unscored=tested - len(pairs))
+        guards = [] if same else self.objective.check_guards(after, pairs)
+        return {
+            "verdict": verdict_of(test, guards),
+            "test": test,
+            "guards": guards,
+            "win_rate": self._win_rate(after, [pair.row for pair in pairs]),
+            **self._variety(pairs, same),
+        }
+
+    def evidence(self, after: Prompts, tested: int) -> dict[str, Any]:
+        """The fields of `Details` that the test fills."""
+        old, new, rows = self.evaluator.known(self._before), self.evaluator.known(after), self.rows[:tested]
+        if not rows:
+            return {}
+        return {
+            "pairs": [
+                Pair(row.number, row.input, row.target, old[row].record(), new[row].record()) for row in rows
+            ],
+            "per_1000_calls": (self._per_1000_calls(self._before, rows), self._per_1000_calls(after, rows)),
+        }
+
+    def _cost(self, after: Prompts, rows: Sequence[Row]) -> Usage:
+        scoring = self.evaluator.cost([self._before, after], rows)
+        return scoring + self.evaluator.scorer.match_cost(len(self._unmatched(after, rows)))
+
+    def _unmatched(self, after: Prompts, rows: Sequence[Row]) -> list[Row]:
+        if after == self._before:
+            return []
+        matched = self._matches[after]
+        return [row for row in rows if row not in matched]
+
+    def _pairings(self, after: Prompts, rows: Sequence[Row]) -> list[Pairing]:
+        pairs = scored_pairs(self.evaluator.known(self._before), self.evaluator.known(after), rows)
+        return [Pairing(row, new.outputs[0], old.outputs[0]) for row, old, new in pairs]
+
+    def _win_rate(self, after: Prompts, rows: Sequence[Row]) -> WinRate | None:
+        matches = self._matches[after]
+        pairings = self._pairings(after, [row for row in rows if row in matches])
+        return win_rate([matches[pairing.row] for pairing in pairings], pairings)
+
+    def _per_1000_calls(self, prompts: Prompts, rows: Sequence[Row]) -> Usage:
+        """With one answer a call, as in production. Here a call may have drawn several."""
+        known = self.evaluator.known(prompts)
+        steps = [step for row in rows for rollout in known[row].rollouts for step in rollout.trace]
+        used = sum((step.usage for step in steps), Usage())
+        if len(steps) > used.calls:
+            spare = round(used.output_tokens * (1 - used.calls / len(steps)))
+            price = spare * (self.evaluator.target.backend.price(0, 1000) or 0.0) / 1000
+            used -= Usage(0, 0, spare, min(price, used.usd or 0.0))
+        return used * (1000 / max(used.calls, 1))
+
+    def _variety(self, pairs: Sequence[Paired], same: bool) -> dict[str, Change]:
+        if not (pairs and self.evaluator.variety):
+            return {}
+        from burnish.scoring.entropy import lexical_diversity
+
+        entropy_before = [pair.before.entropy or 0.0 for pair in pairs]
+        entropy_after = [pair.after.entropy or 0.0 for pair in pairs]
+        wording_before = [lexical_diversity(pair.before.outputs) for pair in pairs]
+        wording_after = [lexical_diversity(pair.after.outputs) for pair in pairs]
+        return {
+            "entropy": change(entropy_before, entropy_after, same=same),
+            "lexical_diversity": change(wording_before, wording_after, same=same),
+        }

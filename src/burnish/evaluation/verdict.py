@@ -1,0 +1,79 @@
+"""From two prompts' outcomes on the same rows to a verdict."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from burnish.core.results import Change, GuardCheck, Test, Verdict, WinRate
+from burnish.evaluation.objective import Objective
+from burnish.evaluation.outcome import Paired, scores_of
+from burnish.evaluation.stats import look_alpha, mean_interval, paired_interval, rows_to_settle
+from burnish.scoring.scorer import Match, Pairing
+
+
+def paired_test(
+    objective: Objective, pairs: Sequence[Paired], *, look: int = 1, same: bool = False, unscored: int = 0
+) -> Test:
+    """Compare two prompts.
+
+    Args:
+        objective: What is compared.
+        pairs: The rows on which both have a score.
+        look: Which look at these rows this is. Each further one is stricter.
+        same: Whether the two are one prompt, so that the gain is known to be 0.
+        unscored: How many rows were left out.
+    """
+    if not pairs:
+        return Test(unscored=unscored)
+    alpha = look_alpha(look)
+    found = objective.compare(pairs, alpha)
+    gain = round(found.after - found.before, 12)
+    interval = (0.0, 0.0) if same else found.interval
+    to_settle = None
+    if gain > 0 >= interval[0]:
+        before, after = scores_of(pair.before for pair in pairs), scores_of(pair.after for pair in pairs)
+        to_settle = rows_to_settle(before, after, alpha=look_alpha(look + 1))
+    return Test(
+        rows=len(pairs),
+        original=found.before,
+        optimized=found.after,
+        gain=gain,
+        interval=interval,
+        confidence=1 - alpha,
+        look=look,
+        unscored=unscored,
+        rows_to_settle=to_settle,
+    )
+
+
+def verdict_of(test: Test, guards: Sequence[GuardCheck] = ()) -> Verdict:
+    if test.interval is None or test.gain is None:
+        return "untested"
+    if test.interval[0] > 0:
+        return "better" if all(check.held for check in guards) else "risky"
+    return "unproven" if test.gain > 0 else "no_gain"
+
+
+def change(before: Sequence[float], after: Sequence[float], *, same: bool = False) -> Change:
+    interval = (0.0, 0.0) if same else paired_interval(before, after)
+    return Change(before=fmean(before), after=fmean(after), interval=interval)
+
+
+def win_rate(matches: Sequence[Match], pairings: Sequence[Pairing]) -> WinRate | None:
+    """How often the first output of each pairing won. None if no match was decided or tied."""
+    wins, consistent, longer_won = [], [], []
+    for match, pairing in zip(matches, pairings, strict=False):
+        if match.win is None:
+            continue
+        wins.append(match.win)
+        consistent.append(match.consistent)
+        extra = len(pairing.first) - len(pairing.second)
+        if match.win != 0.5 and extra:
+            longer_won.append((match.win > 0.5) == (extra > 0))
+    if not wins:
+        return None
+    return WinRate(
+        rate=fmean(wins),
+        interval=mean_interval(wins),
+        consistency=fmean(consistent),
+        longer_won=fmean(longer_won) if longer_won else None,
+    )

@@ -1,0 +1,1 @@
+"""The papers' methods, one to a file. Their meta-prompts are in `prompts`."""

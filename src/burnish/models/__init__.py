@@ -1,1 +1,0 @@
-"""One request in, one reply out; around it, the journal, the budget and retries."""

@@ -1,0 +1,1 @@
+"""What turns prompts and a row into an output."""

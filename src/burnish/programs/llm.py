@@ -1,0 +1,63 @@
+"""The `llm` that a program is handed. Its calls are journaled, budgeted and traced."""
+
+import asyncio
+from typing import Any
+
+from burnish.core.messages import Message, Messages
+from burnish.core.traces import Step
+from burnish.runtime.model import BoundModel
+from burnish.runtime.store import StoredReply
+
+
+class NoReply(Exception):
+    """A call gave no answer, so the program cannot go on. The message is the cause."""
+
+
+class Samples:
+    """The rollouts of one program on one row. They open alike, so one call can answer for all of them."""
+
+    def __init__(self, model: BoundModel, count: int) -> None:
+        self.model = model
+        self._count = count
+        self._openings: dict[Messages, list[StoredReply]] = {}
+        self._asking = asyncio.Lock()
+
+    async def opening(self, messages: Messages, index: int, settings: dict[str, Any]) -> StoredReply:
+        async with self._asking:
+            if messages not in self._openings:
+                self._openings[messages] = await self.model.sample(messages, range(self._count), **settings)
+        return self._openings[messages][index]
+
+
+class Llm:
+    """The target model, for one rollout."""
+
+    def __init__(self, samples: Samples, index: int) -> None:
+        self.trace: list[Step] = []
+        self._samples = samples
+        self._model = samples.model
+        self._index = index
+
+    async def __call__(self, asked: str | Messages, **settings: Any) -> str:
+        """The text of the model's reply.
+
+        Args:
+            asked: The messages, or the text of one user message.
+            settings: Fields of the `Request` to set.
+        """
+        messages = (Message("user", asked),) if isinstance(asked, str) else asked
+        if self.trace:
+            [(reply, usage)] = await self._model.sample(messages, [self._index], **settings)
+        else:
+            reply, usage = await self._samples.opening(messages, self._index, settings)
+        self.trace.append(Step(messages, reply, usage))
+        if not reply.answered:
+            raise NoReply(reply.text)
+        if reply.logprobs:
+            likeliest = reply.logprobs.index(max(reply.logprobs))
+            return self._model.config.options[likeliest]
+        return reply.text
+
+    async def count_tokens(self, messages: Messages) -> int:
+        await self._model.client.start()  # for its tokenizer
+        return self._model.backend.count_tokens(messages)

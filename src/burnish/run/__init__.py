@@ -1,0 +1,1 @@
+"""A run from start to end: its plan, its budget, its searches and its folder."""

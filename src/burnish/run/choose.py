@@ -1,0 +1,207 @@
+"""The one place that turns settings into objects.
+
+Whether a task is judged, shaped, few-shot or run as in its paper is decided here. No other code asks.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal
+
+from burnish.core.errors import InputError
+from burnish.core.events import Listener, Notice
+from burnish.core.names import function_name
+from burnish.core.rows import Row
+from burnish.data.split import distinct, identity, split
+from burnish.evaluation.evaluator import Evaluator
+from burnish.evaluation.guards import GUARDS
+from burnish.evaluation.objective import LengthPenalty, Objective
+from burnish.methods import METHODS
+from burnish.methods.method import Method, Preset
+from burnish.programs.few_shot import FewShotProgram, few_shot_pieces
+from burnish.programs.pipeline import pipeline_program
+from burnish.programs.template import TemplateProgram, all_answers
+from burnish.run.grading import ByFunction, ByJudge, ByMetric, Grading
+from burnish.run.models import ModelResolver
+from burnish.run.plan import Plan, Target
+from burnish.runtime.model import ModelConfig, Phase
+from burnish.scoring.metrics.custom import CustomMetric
+from burnish.scoring.metrics.selection import choose_metric
+from burnish.scoring.scorer import Scorer
+from burnish.search.procedure import DEFAULT, PUBLISHED, Procedure
+from burnish.search.shaping.objective import Shaped, ShapedByTrend
+from burnish.search.shaping.opening import open_with_guidances
+from burnish.task.chat import USER
+from burnish.task.settings import Settings
+from burnish.task.task import Task, load_task
+
+Purpose = Literal["optimize", "eval", "compare", "probe", "rewrite"]
+
+
+def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
+    """Read and check everything. Bad input ends here, before it costs a call."""
+    method, method_name = _method(settings)
+    preset, procedure = _preset(settings, method, purpose)
+    unset = {key: value for key, value in preset.settings.items() if getattr(settings, key) is None}
+    settings = settings.model_copy(update=unset)
+
+    models = ModelResolver(settings, emit)
+    whole = load_task(settings, own_placeholders=any(backend.takes_row for backend, _ in models.targets))
+    task, test_rows, program = _divide(whole, choose_program(whole), purpose)
+    metric = choose_metric(whole, task.rows)
+    grading = _grading(metric, models, preset, settings)
+    _describe(whole, grading, emit)
+    _check_purpose(task, len(models.targets), purpose)
+
+    judged = metric is None
+    if judged:  # a judge grades the whole conversation; a metric, its last answer
+        program = replace(program, output_of=all_answers)
+    searches = purpose in ("optimize", "rewrite")
+    stated = settings.prefer in ("creative", "conservative")
+    must_shape = purpose == "probe" or (searches and (stated or method.shaping == "always"))
+    may_shape = searches and judged and method.shaping == "when judged" and settings.prefer == "auto"
+    decoding = _target_decoding(settings, preset, metric, program)
+    configs = [models.target(each, task, decoding, sampled=must_shape or judged) for each in models.targets]
+    can_shape = settings.samples != 1 and all(config.temperature != 0 for config in configs)
+    if must_shape and not can_shape:
+        raise InputError(
+            "Entropy needs several different answers. Set a temperature above 0, and samples above 1."
+        )
+    shaped = can_shape and (must_shape or may_shape)
+
+    entropy_phases: list[Phase] = []
+    if shaped:
+        entropy_phases = ["search", "test"]
+    elif judged:
+        entropy_phases = ["test"]
+    shaping = (ShapedByTrend if purpose == "rewrite" else Shaped) if shaped else None
+    plan = Plan(
+        whole=whole,
+        task=task,
+        test_rows=test_rows,
+        targets=[_target(config, program, task) for config in configs],
+        grading=grading,
+        objective=_objective(procedure, shaping),
+        method=method,
+        method_name=method_name,
+        procedure=procedure,
+        openings=[open_with_guidances] if shaping is Shaped else [],
+        optimizer=models.optimizer(task, preset.optimizer) if searches else None,
+        entropy_phases=entropy_phases,
+        encoder=models.encoder(settings.encoder) if entropy_phases else None,
+    )
+    if settings.budget_usd:
+        plan.require_prices()
+    return plan
+
+
+def choose_program(task: Task) -> TemplateProgram:
+    """A few-shot template where the prompt names the target after its inputs, and else a plain one."""
+    settings = task.settings
+    program = TemplateProgram(task.template)
+    if few_shot_pieces(task.template, task.prompts[USER]):
+        shots = (task.shot_rows or [])[: settings.shots]
+        program = FewShotProgram(task.template, shots=shots, context_tokens=settings.context_tokens)
+    if fault := program.fault(task.prompts):
+        raise InputError(fault)
+    return program
+
+
+def _method(settings: Settings) -> tuple[Method, str]:
+    named = settings.method or ("promise" if settings.paper else "auto")
+    if callable(named):
+        return Method(named), function_name(named)
+    return METHODS.find(named), named
+
+
+def _preset(settings: Settings, method: Method, purpose: Purpose) -> tuple[Preset, Procedure]:
+    if not settings.paper:
+        return Preset(), DEFAULT
+    if method.paper is None and purpose == "optimize":
+        raise InputError(
+            "--paper needs a method from a paper: promise, ape, opro, spo, or one of those with -entropy."
+        )
+    return method.paper or Preset(), PUBLISHED
+
+
+def _divide(
+    whole: Task, program: TemplateProgram, purpose: Purpose
+) -> tuple[Task, list[Row], TemplateProgram]:
+    """The task as a search sees it, the test rows, and the program with its shots, which are in neither."""
+    settings, test_rows = whole.settings, list[Row]()
+    if purpose in ("optimize", "probe"):
+        rows, test_rows = split(whole.rows, size=settings.test_size, seed=settings.seed, test=whole.test_rows)
+    elif purpose == "eval":
+        rows = whole.rows
+    else:
+        rows = distinct(whole.rows)
+    if isinstance(program, FewShotProgram):
+        program = replace(program, shots=program.shots or distinct(rows)[: settings.shots])
+        shown = set(map(identity, program.shots))
+        rows = [row for row in rows if identity(row) not in shown]
+        test_rows = [row for row in test_rows if identity(row) not in shown]
+        if not rows:
+            raise InputError(
+                f"All the rows are used as the {settings.shots} shots. Add rows, or lower --shots."
+            )
+    without_tables = settings.model_copy(update={"data": None, "test_data": None, "shots_data": None})
+    return replace(whole, settings=without_tables, rows=rows, test_rows=None), test_rows, program
+
+
+def _grading(metric: Scorer | None, models: ModelResolver, preset: Preset, settings: Settings) -> Grading:
+    if isinstance(metric, CustomMetric):
+        return ByFunction(metric)
+    if metric:
+        return ByMetric(metric)
+    test_judge = (
+        models.judge(settings.test_judge, preset.judge, "test judge") if settings.test_judge else None
+    )
+    return ByJudge(models.judge(settings.judge, preset.judge), test_judge)
+
+
+def _target_decoding(
+    settings: Settings, preset: Preset, metric: Scorer | None, program: TemplateProgram
+) -> dict[str, Any]:
+    """What the target uses where neither the user nor its own settings say."""
+    decoding, labels = dict(preset.target), metric.labels if metric else ()
+    if settings.answer_from == "probability":
+        if not labels:
+            raise InputError("answer_from: probability needs the metric label or choice.")
+        decoding |= {"max_tokens": 1, "temperature": 0.0, "options": labels}
+    answers_are_letters = metric and labels and not metric.named_labels
+    if answers_are_letters and isinstance(program, FewShotProgram):
+        decoding |= preset.exam_target
+    return decoding
+
+
+def _target(config: ModelConfig, program: TemplateProgram, task: Task) -> Target:
+    if config.backend.takes_row:
+        program = pipeline_program(program, task.columns.target)
+    return Target(config, program)
+
+
+def _objective(procedure: Procedure, shaping: type[Shaped] | None) -> Callable[[Evaluator], Objective]:
+    def make(evaluator: Evaluator) -> Objective:
+        guards = [guard(evaluator.task, evaluator.scorer) for guard in GUARDS.values()]
+        objective = LengthPenalty(Objective(guards), procedure.length_penalty, evaluator.length)
+        return shaping(objective, evaluator.task.settings, procedure) if shaping else objective
+
+    return make
+
+
+def _check_purpose(task: Task, models: int, purpose: Purpose) -> None:
+    if models > 1 and purpose != "optimize":
+        raise InputError(f"{purpose} takes one model. Run it once for each.")
+    described = any(task.prompts.values()) or task.columns.target or task.settings.requirements
+    if purpose == "optimize" and not described:
+        raise InputError(
+            "There is no prompt to start from. "
+            "Pass --prompt, or --target or --requirements to have one written."
+        )
+
+
+def _describe(task: Task, grading: Grading, emit: Listener) -> None:
+    facts = [f"Rows: {len(task.rows):,}", f"input: {', '.join(task.columns.inputs)}"]
+    if task.columns.target:
+        facts.append(f"{grading.target_role}: {task.columns.target}")
+    facts.append(f"metric: {grading.name}" if task.settings.metric else f"metric: {grading.name} (inferred)")
+    emit(Notice(f"{'; '.join(facts)}."))

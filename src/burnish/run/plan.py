@@ -1,0 +1,92 @@
+"""Everything that is settled before the first call. `choose.py` makes it."""
+
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from burnish.core.errors import InputError
+from burnish.core.rows import Row
+from burnish.core.usage import Usage
+from burnish.evaluation.evaluator import Evaluator
+from burnish.evaluation.objective import Objective
+from burnish.methods.method import Method
+from burnish.programs.program import Program
+from burnish.providers.backend import estimate_tokens
+from burnish.run.grading import Grading
+from burnish.runtime.model import ModelConfig, Phase
+from burnish.scoring.judge import Lengths
+from burnish.search.procedure import Procedure
+from burnish.search.search import Search
+from burnish.task.settings import Settings
+from burnish.task.task import Task
+
+ENTROPY_SAMPLES = 4  # for each question
+_ROWS_FOR_GUESSES = 100
+
+
+class Target(NamedTuple):
+    """A model that prompts are for, and the program that calls it."""
+
+    config: ModelConfig
+    program: Program
+
+
+@dataclass(frozen=True)
+class Plan:
+    whole: Task  # with all its rows and files
+    task: Task  # with only the rows that a search may see
+    test_rows: list[Row]
+    targets: list[Target]
+    grading: Grading
+    objective: Callable[[Evaluator], Objective]  # a new one for each search or test, since one may learn
+    method: Method
+    method_name: str
+    procedure: Procedure
+    openings: list[Callable[[Search], Awaitable[None]]]  # what a search does before its method runs
+    optimizer: ModelConfig | None
+    entropy_phases: Collection[Phase]  # in which the entropy of outputs is measured
+    encoder: ModelConfig | str | None
+
+    @property
+    def settings(self) -> Settings:
+        return self.task.settings
+
+    @property
+    def models(self) -> list[ModelConfig]:
+        """Those of all the roles."""
+        targets = [target.config for target in self.targets]
+        roles = (*targets, self.optimizer, *self.grading.models, self.encoder)
+        return [config for config in roles if isinstance(config, ModelConfig)]
+
+    @property
+    def shares_a_prompt(self) -> bool:
+        """Whether the run also looks for one prompt that suits all its models."""
+        return len(self.targets) > 1 and bool(self.test_rows) and self.method.shares_a_prompt
+
+    def samples(self, target: Target, phase: Phase) -> int:
+        if target.config.temperature == 0:
+            return 1
+        usual = ENTROPY_SAMPLES if phase in self.entropy_phases else 1
+        return self.settings.samples or usual
+
+    def lengths(self, target: Target) -> Lengths:
+        """A guess at the tokens that the target reads and writes for one row."""
+        rows = self.task.rows[:_ROWS_FOR_GUESSES]
+        read = fmean(estimate_tokens(target.program.preview(self.task.prompts, row)) for row in rows)
+        written = min(target.config.max_tokens, self.grading.answer_tokens(rows))
+        return Lengths(round(read), round(written))
+
+    def row_cost(self, target: Target, phase: Phase) -> Usage:
+        """A guess at the cost of scoring the original prompt on one row."""
+        lengths, turns = self.lengths(target), 1 + len(self.task.rows[0].follow_ups)
+        rollout = target.config.backend.call_cost(*lengths) * turns
+        return (rollout + self.grading.call_cost(phase, lengths, 1)) * self.samples(target, phase)
+
+    def require_prices(self) -> None:
+        for config in self.models:
+            if config.backend.price(1, 1) is None:
+                raise InputError(
+                    f"The price of {config.backend.name} is unknown, so a budget in dollars cannot be kept. "
+                    "Give it as --price INPUT,OUTPUT in dollars for a million tokens, or use --budget-tokens."
+                )

@@ -1,0 +1,1 @@
+"""What a run keeps on disk, and whether a folder from someone else may be used."""

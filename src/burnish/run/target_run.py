@@ -1,0 +1,182 @@
+"""One target model's search and test, through each of a run's budgets in turn."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from burnish.core import __version__
+from burnish.core.errors import OutOfBudget
+from burnish.core.events import Notice, Stage
+from burnish.core.messages import as_dicts
+from burnish.core.prompts import Prompts
+from burnish.core.results import Details, Test, Tried
+from burnish.core.usage import Budget
+from burnish.evaluation.held_out import HeldOutTest
+from burnish.providers.function import FunctionBackend
+from burnish.report.export.decoding import Decoding
+from burnish.run.budget import TargetBudget
+from burnish.run.context import RunContext
+from burnish.run.plan import Target
+from burnish.runtime.model import ModelConfig
+from burnish.search.candidate import Candidate
+from burnish.search.search import Search
+from burnish.search.shaping.opening import PROBE
+from burnish.task.chat import messages_of
+from burnish.task.task import Task
+
+_FIRST_ROWS = 12  # the most that the original meets before the method starts
+_LEAST_BATCHES = 3  # of those, for a search to be worth starting
+
+
+class TargetRun:
+    def __init__(self, context: RunContext, target: Target, number: int) -> None:
+        plan = self._plan = context.plan
+        self.target = target
+        self.budget = TargetBudget(context.gateway, number, len(plan.targets), plan.shares_a_prompt)
+        # Both stay None if the budget does not cover checking the judge.
+        self.search: Search | None = None
+        self.test: HeldOutTest | None = None
+        self._context = context
+        self._number = number
+        self._tested = 0
+
+    @property
+    def finalist(self) -> Prompts:
+        return self.search.best.prompts if self.search else self._plan.task.prompts
+
+    async def run(self, leg: int, budget: Budget, *, last: bool) -> None:
+        """Search and test under the run's `leg`-th budget. All of it but new calls is a replay."""
+        gateway, note = self._context.gateway, f"tested/{leg}/{self._number}"
+        self.budget.allow_search(leg, budget)
+        with suppress(OutOfBudget):
+            await self._search(self.search or await self._begin())
+        if self.test is None or await self._replay_test(self.test, gateway.journal.recall(note)):
+            return
+        if last:  # else nobody would see this test, and it would be a look for nothing
+            gateway.emit(Stage("Test"))
+            self.budget.allow_test()
+            self._tested = await self.test.run(self.finalist)
+            gateway.journal.note(note, self._tested)
+
+    async def _begin(self) -> Search:
+        plan, context, meters = self._plan, self._context, self.budget
+        assert plan.optimizer, "a plan to search has an optimizer"
+        searching = await context.evaluator(self.target, "search", meters.search)
+        testing = await context.evaluator(self.target, "test", meters.test, checks=meters.search)
+        optimizer = context.bind(plan.optimizer, meters.search)
+        self.test = HeldOutTest(testing, plan.objective(testing), plan.test_rows)
+        self.search = Search(
+            searching, optimizer, plan.objective(searching), plan.procedure, self._hold_back_test
+        )
+        return self.search
+
+    async def _search(self, search: Search) -> None:
+        evaluator = search.evaluator
+        self._hold_back_test(search.best)
+        first = min(search.schedule.first_batch, _FIRST_ROWS)
+        least = evaluator.forecast.cost(search.seed.prompts, _LEAST_BATCHES * first)
+        if not search.pool.round and not evaluator.meter.covers(least):
+            evaluator.emit(Notice("The budget is too small to try a new prompt."))
+            return
+        await search.scoreboard.measure([search.best], search.rows[:first])  # to learn what a row costs
+        self._hold_back_test(search.best)
+        for opening in self._plan.openings:
+            await opening(search)
+        await self._plan.method.run(search)
+
+    async def _replay_test(self, test: HeldOutTest, rows: int | None) -> bool:
+        """Whether the journal holds this finalist's test. Finding out costs nothing."""
+        if rows is None:
+            return False
+        self.budget.allow_test_replay()
+        try:
+            await test.score(self.finalist, test.rows[:rows])
+        except OutOfBudget:
+            return False
+        self._tested = rows
+        return True
+
+    def _hold_back_test(self, leader: Candidate) -> None:
+        """Keep what testing this leader would cost, going by what search rows have cost."""
+        assert self.search and self.test
+        searching, testing = self.search.evaluator, self.test.evaluator
+        original, rows = self._plan.task.prompts, len(self.test.rows)
+        more_samples = testing.samples / searching.samples
+        scoring = searching.forecast.cost(leader.prompts, rows) + searching.forecast.cost(
+            original, rows - self._tested
+        )
+        self.budget.hold_back_for_test(scoring * more_samples + testing.scorer.match_cost(rows))
+        testing.forecast.start_from(searching.forecast.cost(original, 1) * more_samples)
+
+    def fields(self) -> dict[str, Any]:
+        """The fields of a `Result` that belong to this model."""
+        plan, finalist = self._plan, self.finalist
+        fields: dict[str, Any] = {"verdict": "untested", "test": Test()}
+        if self.search and self.test:
+            fields = self._findings(self.search, self.test)
+        return {
+            **fields,
+            **prompt_fields(plan.task, self.target, finalist, fields["verdict"]),
+            "decoding": _decoding(self.target.config),
+            "model": self.target.config.backend.name,
+            "metric": plan.grading.name,
+            "method": plan.method_name,
+            "version": __version__,
+        }
+
+    def _findings(self, search: Search, test: HeldOutTest) -> dict[str, Any]:
+        task, finalist = self._plan.task, self.finalist
+        evidence = test.evidence(finalist, self._tested)
+        scores = [(pair.before.score, pair.after.score) for pair in evidence.get("pairs", ())]
+        look = 1
+        if scores and finalist != task.prompts:
+            look = self._context.look(str(self._number), finalist, scores)
+        details = Details(
+            candidates=[_tried(candidate, task) for candidate in search.candidates],
+            rounds=search.history,
+            judge_checks=list(dict.fromkeys(search.evaluator.scorer.checks + test.evaluator.scorer.checks)),
+            probe=search.memory.get(PROBE),
+            **evidence,
+        )
+        found = test.conclude(finalist, self._tested, look)
+        return found | {"details": details, "preference": search.objective.preference}
+
+
+def prompt_fields(task: Task, target: Target, finalist: Prompts, verdict: str) -> dict[str, Any]:
+    """The fields of a `Result` that hold its prompts, and say how to fill them."""
+    chosen = finalist if verdict == "better" else task.prompts
+    return {
+        "prompt": task.show(chosen),
+        "prompts": {name: text for name, text in chosen.items() if text},
+        "candidate": task.show(finalist),
+        "original_prompt": task.show(task.prompts),
+        "messages": as_dicts(messages_of(chosen)),
+        "candidate_messages": as_dicts(messages_of(finalist)),
+        "inputs": task.columns.inputs,
+        **target.program.describe(chosen),
+    }
+
+
+def _decoding(target: ModelConfig) -> Decoding:
+    if isinstance(target.backend, FunctionBackend):  # it has settings of its own
+        return Decoding()
+    return Decoding(
+        temperature=target.temperature,
+        top_p=target.top_p,
+        max_tokens=None if target.options else target.max_tokens,  # weighing takes one token
+        response_schema=json.loads(target.schema) if target.schema else None,
+    )
+
+
+def _tried(candidate: Candidate, task: Task) -> Tried:
+    return Tried(
+        id=candidate.id,
+        round=candidate.round,
+        origin=candidate.origin,
+        parents=tuple(parent.id for parent in candidate.parents),
+        prompt=task.show(candidate.prompts),
+        score=candidate.score,
+        rows=candidate.rows,
+        entropy=candidate.entropy,
+        fate=candidate.fate,
+    )

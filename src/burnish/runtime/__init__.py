@@ -1,0 +1,1 @@
+"""Around every provider, once: the journal, the cache, the meters, rate limits and retries."""

@@ -1,0 +1,96 @@
+"""Replies in SQLite, by key. A run's journal and the shared cache are both made of this."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from burnish.core.errors import InputError
+from burnish.core.messages import Reply, Status
+from burnish.core.usage import Usage
+
+REPLIES = """
+CREATE TABLE replies (
+    key BLOB NOT NULL UNIQUE, text TEXT NOT NULL, status TEXT NOT NULL, logprobs TEXT,
+    calls INTEGER NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, usd REAL
+)"""
+_STATUSES = get_args(Status)
+
+
+class Damaged(sqlite3.DatabaseError):
+    """Damage to values, which SQLite does not notice."""
+
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether the file's content is at fault, and not the disk or another process."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+def _decode(text: bytes) -> str:
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        raise Damaged("some text cannot be read") from None
+
+
+class StoredReply(NamedTuple):
+    reply: Reply
+    usage: Usage  # its share of the call that gave it
+
+
+class Store:
+    def __init__(self, path: Path | str, migrations: Sequence[Sequence[str]]) -> None:
+        """Open the file and bring it up to date. Its format's version is the number of migrations run."""
+        self.db = sqlite3.connect(path, timeout=30)
+        self.db.text_factory = _decode
+        try:
+            self.db.execute("PRAGMA journal_mode = WAL")
+            # A commit then outlives a killed process without waiting for the disk.
+            self.db.execute("PRAGMA synchronous = NORMAL")
+            if self._version() != len(migrations):
+                self._migrate(path, migrations)
+        except BaseException:
+            self.db.close()
+            raise
+
+    def get(self, key: bytes) -> StoredReply | None:
+        row = self.db.execute("SELECT * FROM replies WHERE key = ?", (key,)).fetchone()
+        if row is None:
+            return None
+        _, text, status, logprobs, *usage = row
+        try:
+            if isinstance(text, str) and status in _STATUSES and min(*usage[:3], usage[3] or 0) >= 0:
+                reply = Reply(text, status, logprobs and tuple(json.loads(logprobs)))
+                return StoredReply(reply, Usage(*usage))
+        except (TypeError, ValueError):
+            pass
+        raise Damaged("a reply cannot be read")
+
+    def put(self, records: Iterable[tuple[bytes, StoredReply]]) -> None:
+        """Commit these replies, with whatever else is pending."""
+        rows = (
+            (key, reply.text, reply.status, reply.logprobs and json.dumps(reply.logprobs), *usage.as_tuple())
+            for key, (reply, usage) in records
+        )
+        with self.db:
+            self.db.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def _version(self) -> int:
+        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
+
+    def _migrate(self, path: Path | str, migrations: Sequence[Sequence[str]]) -> None:
+        with self.db:
+            self.db.execute("BEGIN IMMEDIATE")  # another process may be doing the same
+            if (version := self._version()) > len(migrations):
+                raise InputError(f"{path} was written by a newer burnish. Upgrade to open it.")
+            for migration in migrations[version:]:
+                for statement in migration:
+                    self.db.execute(statement)
+            self.db.execute(f"PRAGMA user_version = {len(migrations)}")

@@ -1,0 +1,23 @@
+"""The metrics that compare an output with a row's target."""
+
+from typing import TYPE_CHECKING, Any
+
+from burnish.core.registry import Registry
+
+if TYPE_CHECKING:
+    from burnish.scoring.metrics.metric import Metric
+
+METRICS: "Registry[type[Metric[Any]]]" = Registry(
+    "metric",
+    {
+        "exact": "burnish.scoring.metrics.text:Exact",
+        "label": "burnish.scoring.metrics.label:Label",
+        "choice": "burnish.scoring.metrics.choice:MultipleChoice",
+        "number": "burnish.scoring.metrics.number:Number",
+        "contains": "burnish.scoring.metrics.text:Contains",
+        "f1": "burnish.scoring.metrics.text:WordF1",
+        "regex": "burnish.scoring.metrics.regex:Regex",
+        "json": "burnish.scoring.metrics.json_fields:JsonFields",
+    },
+)
+JUDGE = "judge"  # not one of them, but chosen by the same setting

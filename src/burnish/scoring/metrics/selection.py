@@ -1,0 +1,69 @@
+"""Which metric scores a task: the one that was named, or the one that its rows call for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from burnish.core.errors import InputError
+from burnish.core.rows import Row
+from burnish.scoring.metrics import JUDGE, METRICS
+from burnish.scoring.metrics.custom import CustomMetric
+from burnish.scoring.metrics.custom.loading import load_function, names_a_function
+from burnish.scoring.metrics.metric import Metric
+from burnish.scoring.metrics.targets import infer_metric
+from burnish.task.settings import Settings
+from burnish.task.task import Task
+
+
+def choose_metric(task: Task, visible: Sequence[Row]) -> Metric[Any] | CustomMetric | None:
+    """The task's metric, or None if a judge is to score it.
+
+    Args:
+        task: With all its rows, each of which must be scorable.
+        visible: The rows that a search may see.
+    """
+    settings, rows = task.settings, [*task.rows, *(task.test_rows or ())]
+    name = settings.metric or _inferred(task, rows)
+    if callable(name):
+        return CustomMetric(name)
+    if names_a_function(name):
+        return CustomMetric(load_function(name, "metric"))
+    if name == JUDGE:
+        return None
+    kind = METRICS.find(name, JUDGE, "FILE.py:FUNCTION")
+    if task.columns.target is None and not kind.works_without_targets(settings):
+        raise InputError(f"The metric {name} needs right answers. Name their column with --target.")
+    try:
+        return make_metric(name, rows, visible, settings)
+    except InputError as error:
+        raise InputError(f"{settings.data.origin}: {error}") from None
+
+
+def make_metric(name: str, rows: Sequence[Row], visible: Sequence[Row], settings: Settings) -> Metric[Any]:
+    """A built-in metric. Raises `InputError` if it cannot use some row's target."""
+    kind = METRICS.find(name)
+    for other in METRICS.values():
+        for option in other.options:
+            if option not in kind.options and getattr(settings, option) is not None:
+                raise InputError(
+                    f"The metric {name} takes no {option}. Remove it, or use the metric {other.name}."
+                )
+    metric = kind(rows, visible, settings)
+    for row in rows:
+        metric.expect(row)
+    return metric
+
+
+def _inferred(task: Task, rows: Sequence[Row]) -> str:
+    for name, kind in METRICS.items():
+        if any(getattr(task.settings, option) for option in kind.options):
+            return name
+    if task.columns.target is None or not any(row.target for row in rows):
+        return JUDGE
+    if inferred := infer_metric(rows):
+        return inferred
+    if task.settings.requirements or task.settings.rubric:
+        return JUDGE
+    raise InputError(
+        f"{task.settings.data.origin}: the answers in {task.columns.target!r} are free text, "
+        "so it is unclear how to score them. Pass --metric f1, contains, exact or judge."
+    )

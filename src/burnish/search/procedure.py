@@ -1,0 +1,34 @@
+"""The choices in which a paper's published procedure differs from what serves a user best."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Procedure:
+    racing: bool = True  # whether candidates that are behind stop being scored
+    length_penalty: float = 0.005  # of the score, for each doubling of a call's input
+    cautious: bool = True  # whether a guard, or too few rows, can keep the top score from leading
+    first_proposals: int = 2  # that an optimizer is tried on before it is asked for many; 0: no such trial
+    enough_proposals: float = 0.7  # of those wanted; the rest are not worth another wait
+    match_rows: int | None = 6  # that a judge compares in one match; None: all that both have met
+    shaping_alpha: float = 50.0  # points of 100, for the whole range of entropy
+    press_preference: bool = True  # whether the optimizer is told of it, and firmer guidances are tried
+    least_trend: float | None = None  # the correlation that shows a preference; None: any beyond chance
+    most_default_budgets: int = 1  # that it may take, where the user names no budget
+    short_round_notice: str | None = None  # for when the budget covers only part of a round
+
+
+DEFAULT = Procedure()
+PUBLISHED = Procedure(
+    racing=False,
+    length_penalty=0.0,
+    cautious=False,
+    first_proposals=0,
+    enough_proposals=1.0,
+    match_rows=None,
+    shaping_alpha=10.0,
+    press_preference=False,
+    least_trend=0.1,
+    most_default_budgets=10,
+    short_round_notice="The budget covers fewer proposals than the paper makes.",
+)

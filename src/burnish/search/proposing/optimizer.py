@@ -1,0 +1,165 @@
+"""Writes requests to the optimizer, and sends them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from burnish.core.concurrent import gather
+from burnish.core.messages import Message, Messages, Reply
+from burnish.core.prompts import Prompts
+from burnish.core.rows import Row
+from burnish.core.texts import is_chinese, literal, quoted, render, render_source, source_of
+from burnish.core.usage import Usage
+from burnish.evaluation.evaluator import Evaluator
+from burnish.providers.backend import estimate_tokens
+from burnish.runtime.model import BoundModel, ModelConfig
+from burnish.task.chat import SYSTEM, USER, messages_of
+
+_EVIDENCE_SHARES = (1.0, 0.5, 0.2, 0.0)  # how much is sent, as the optimizer finds requests too long
+_EXAMPLE_CHARACTERS = 600
+_JINJA = re.compile(r"\{[{%#].*?[%}#]\}")
+_SAMPLE_PLACEHOLDER = re.compile(r"\n\n.*\{text\}\n*")
+
+
+class MetaPrompt(NamedTuple):
+    """The file `name`.txt in the `prompts` folder of a method's package."""
+
+    package: str
+    name: str
+
+
+class Example(NamedTuple):
+    """A search row as the optimizer sees it, perhaps with what a prompt made of it."""
+
+    row: Row
+    output: str | None = None
+    feedback: str = ""
+    score: float | None = None
+
+
+class Ask(NamedTuple):
+    text: str | MetaPrompt
+    prompts: Prompts
+    part: str  # the name of the one that it concerns
+    values: Mapping[str, Any]
+    times: int = 1
+    wants_prompt: bool = True
+
+
+class _Request(NamedTuple):
+    messages: Messages
+    draws: range
+    pattern: str | None
+
+
+def proposal_cost(optimizer: ModelConfig, prompts: Prompts) -> Usage:
+    """About what it costs to have these prompts rewritten once."""
+    length = estimate_tokens(messages_of(prompts))
+    return optimizer.backend.call_cost(300 + 2 * length, min(optimizer.max_tokens, 60 + 2 * length))
+
+
+def fixed_wording(text: str | MetaPrompt) -> str:
+    """The words of a meta-prompt that are ours, with those of the pieces that meta-prompts share."""
+    sources = [source_of(*text) if isinstance(text, MetaPrompt) else text]
+    sources += [source_of(__package__, name) for name in ("task", "closing", "coach_ask")]
+    return _JINJA.sub(" ", "\n".join(sources))
+
+
+class Optimizer:
+    def __init__(self, model: BoundModel, evaluator: Evaluator) -> None:
+        task = self.task = evaluator.task
+        self.model = model
+        self._evaluator = evaluator
+        self._coached = model.backend.constrains
+        self._chinese = is_chinese("".join(task.prompts.values()) or task.rows[0].input)
+        self._shortened = 0  # a place in _EVIDENCE_SHARES
+        self._drawn: Counter[Messages] = Counter()
+
+    @property
+    def is_coached(self) -> bool:
+        return self._coached
+
+    def coach(self) -> None:
+        """From now on, open each request for a prompt with a worked reply."""
+        self._coached = True
+
+    def cost(self, prompts: Prompts) -> Usage:
+        return proposal_cost(self.model.config, prompts)
+
+    async def ask(self, asks: Sequence[Ask]) -> list[list[Reply]]:
+        """Each ask's replies. Asking the same again draws anew."""
+        expected = sum((self.cost(ask.prompts) * ask.times for ask in asks), Usage())
+        while True:
+            calls = [self._write(ask) for ask in asks]
+            with self.model.meter.step(expected):
+                replies = await gather(self._send, calls)
+            too_long = any(batch[0].status == "too_long" for batch in replies)
+            if not too_long or self._shortened + 1 == len(_EVIDENCE_SHARES):
+                return replies
+            self._shortened += 1
+
+    def _write(self, ask: Ask) -> _Request:
+        values = self._values(ask)
+        if isinstance(ask.text, MetaPrompt):
+            request = render((ask.text.package, __package__), ask.text.name, chinese=self._chinese, **values)
+        else:
+            request = render_source(__package__, ask.text, **values)
+        messages: Messages = (Message("user", request),)
+        pattern = None
+        if ask.wants_prompt and self._coached:
+            messages = self._worked_reply(values["placeholders"]) + messages
+        if ask.wants_prompt and self.model.backend.constrains:
+            pattern = _reply_pattern(values["prompt"], values["placeholders"])
+        first = self._drawn[messages]
+        self._drawn[messages] += ask.times
+        return _Request(messages, range(first, first + ask.times), pattern)
+
+    def _values(self, ask: Ask) -> dict[str, Any]:
+        """What a meta-prompt can use."""
+        text, share = ask.prompts[ask.part], _EVIDENCE_SHARES[self._shortened]
+        return {
+            "settings": self.task.settings,
+            "scorer": self._evaluator.scorer,
+            "layout_rule": self._evaluator.program.layout_rule,
+            "prompt": text,
+            "part": ask.part,
+            "other": ask.prompts[USER if ask.part == SYSTEM else SYSTEM],
+            "placeholders": list(dict.fromkeys(slot.spelling for slot in self.task.template.names(text))),
+            "locks": [passage for passage in self.task.settings.lock if passage in text],
+            "fewer": lambda items: items[: math.ceil(len(items) * share)],
+            "clip": _clipper(int(_EXAMPLE_CHARACTERS * share)),
+            **ask.values,
+        }
+
+    def _worked_reply(self, placeholders: Sequence[str]) -> Messages:
+        before, after = self._evaluator.scorer.sample_rewrite
+        if not placeholders:
+            before, after = (_SAMPLE_PLACEHOLDER.sub(" ", text).strip() for text in (before, after))
+        asked = render(__package__, "coach_ask", before=before, placeholders=placeholders)
+        return Message("user", asked), Message("assistant", f"<prompt>\n{after}\n</prompt>")
+
+    async def _send(self, call: _Request) -> list[Reply]:
+        return [
+            stored.reply
+            for stored in await self.model.sample(call.messages, call.draws, pattern=call.pattern)
+        ]
+
+
+def _clipper(most: int) -> Callable[[str], str]:
+    def clip(text: str) -> str:
+        if len(text) > most:
+            text = f"{text[: most * 2 // 3]} [...] {text[len(text) - most // 3 :]}"
+        return quoted(text)
+
+    return clip
+
+
+def _reply_pattern(text: str, placeholders: Sequence[str]) -> str:
+    """A reply in tags that has each placeholder, and no brace or tag unless the prompt has them."""
+    rest = re.sub("|".join(map(re.escape, placeholders)), "", text)
+    banned = "".join(character for character in "<{}" if character not in rest)
+    # Unbounded, because a counted repeat takes the engine most of a minute to compile.
+    free = f"[^{banned}]*" if banned else r"[\s\S]*"
+    return f"<prompt>\n{free.join(['', *map(literal, placeholders), ''])}</prompt>"

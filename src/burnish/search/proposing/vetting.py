@@ -1,0 +1,114 @@
+"""Reads a proposal out of the optimizer's reply, repairs what is safe to, and finds what rules it out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from burnish.core.messages import Reply
+from burnish.core.prompts import Prompts
+from burnish.core.rows import Row
+from burnish.programs.program import Program
+from burnish.providers.reasoning import strip_reasoning
+from burnish.scoring.answers.extract import words
+from burnish.scoring.scorer import Scorer
+from burnish.task.task import Task
+
+CUT_OFF = "cut off at the optimizer's output cap"
+REPEAT = "repeats another"
+_FENCED = re.compile(r"^(`{3,})[\w-]*[ \t]*\n(.*)\n\1[ \t]*$", re.DOTALL | re.MULTILINE)
+_WANTS_A_PROMPT = re.compile(
+    r"\b(?:(?:re)?write|provide|create|give) (?:an?|the|this) (?:\w+ )?prompt\b", re.I
+)
+_RUN = 8  # this many words in a row from one example are a copy
+
+
+class Rejected(Exception):
+    """Why a proposal is dropped."""
+
+
+def read_proposal(reply: Reply, original: str) -> str:
+    if not reply.answered:
+        raise Rejected(f"the optimizer's call failed: {reply.text}")
+    text = strip_reasoning(reply.text)
+    # The last pair of tags, since prose before it may name the tags or quote the old prompt.
+    opened = text.find("<prompt>") if "<prompt>" in original else text.rfind("<prompt>")
+    closed = text.rfind("</prompt>")
+    if reply.status == "truncated" and not 0 <= opened < closed:
+        raise Rejected(CUT_OFF)
+    if opened >= 0:
+        text = text[opened + len("<prompt>") : closed if closed > opened else None].strip()
+        fenced = None if original.startswith("```") else _FENCED.fullmatch(text)
+    elif not (fenced := _FENCED.search(text)) or len(fenced[0]) < len(text) / 2:
+        raise Rejected("no <prompt> tags in the reply")
+    if not (text := fenced[2].strip() if fenced else text):
+        raise Rejected("empty")
+    return text
+
+
+class Vetting:
+    def __init__(self, task: Task, program: Program, scorer: Scorer) -> None:
+        self._task = task
+        self._program = program
+        self._shown: set[Row] = set()
+        self._passages: set[tuple[str, ...]] = set()
+        # What several rows share, or the original prompt says, is the task's wording and not an example's.
+        counts = Counter(run for row in task.rows[:200] for run in _runs(row.input[:2000]))
+        self._common = {run for run, count in counts.items() if count > 2}
+        self._original = " ".join(words(" ".join(task.prompts.values())))
+        for prompt in scorer.sample_rewrite:  # only its first sentence, since the rest suits real tasks too
+            self._forbid(_runs(re.split("[.?]", prompt)[0]))
+        told = f"{self._original} {task.settings.requirements}"
+        self._about_prompts = "prompt" in told.lower() or not self._original
+        self._ours: set[tuple[str, ...]] = set()
+
+    def asking(self, wording: str) -> None:
+        """Note our own words to the optimizer, which a weak one gives back as its prompt."""
+        self._ours |= {run for run in _runs(wording) if " ".join(run) not in self._original}
+
+    def showing(self, rows: Iterable[Row]) -> None:
+        """Note rows that the optimizer is about to see, and so could copy."""
+        for row in set(rows) - self._shown:
+            self._shown.add(row)
+            self._forbid(_runs(row.input[:2000]) | _runs(row.target or "", _RUN))
+
+    def _forbid(self, runs: set[tuple[str, ...]]) -> None:
+        self._passages |= {run for run in runs - self._common if " ".join(run) not in self._original}
+
+    def repair(self, text: str, part: str) -> str:
+        """`text` with its placeholders spelt as in the original. Raises if they differ, or if it copies."""
+        template = self._task.template
+        wanted = {slot.key: slot.spelling for slot in template.names(self._task.prompts[part])}
+        found = template.names(text)
+        if invented := [slot.spelling for slot in found if slot.key not in wanted]:
+            raise Rejected(f"invented the placeholder {invented[0]}")
+        if lost := [spelling for key, spelling in wanted.items() if key not in {slot.key for slot in found}]:
+            raise Rejected(f"lost the placeholder {lost[0]}")
+        for slot in reversed(found):
+            text = text[: slot.start] + wanted[slot.key] + text[slot.end :]
+        meta = _WANTS_A_PROMPT.search(text) and not self._about_prompts
+        if meta or not self._ours.isdisjoint(_runs(text)):
+            raise Rejected("repeats the request for a prompt")
+        said = words(text)
+        for length in {len(run) for run in self._passages}:
+            if any(tuple(said[start : start + length]) in self._passages for start in range(len(said))):
+                raise Rejected("copies an example")
+        return text
+
+    def check(self, prompts: Prompts) -> None:
+        """Hold a whole candidate to its program, and to the user's locks and length cap."""
+        task, settings = self._task, self._task.settings
+        if fault := self._program.fault(prompts):
+            raise Rejected(fault)
+        for name in task.editable:
+            for passage in settings.lock:
+                if passage in task.prompts[name] and passage not in prompts[name]:
+                    raise Rejected("changed a locked passage")
+        if settings.max_length and len(words(task.show(prompts))) > settings.max_length:
+            raise Rejected(f"longer than {settings.max_length} words")
+
+
+def _runs(text: str, shortest: int = 5) -> set[tuple[str, ...]]:
+    said = words(text)
+    length = min(len(said), _RUN)
+    starts = range(len(said) - length + 1) if length >= shortest else ()
+    return {tuple(said[start : start + length]) for start in starts}
