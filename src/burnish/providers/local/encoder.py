@@ -24,6 +24,7 @@ _Network = Callable[[list[int]], NDArray[np.float32]]  # token ids -> a vector a
 _ONNX = ("onnx/model.onnx", "model.onnx")
 _WINDOW = 126  # with its two markers, the 128 tokens that sentence encoders are trained on
 _REMEMBERED = 8192
+_DAY = 86_400  # seconds
 
 _lock = threading.Lock()
 
@@ -55,8 +56,7 @@ def _loading(source: str) -> Iterator[None]:
 
 class CrossEncoder:
     def __init__(self, source: str) -> None:
-        self._tokenizer = _load_tokenizer(source)
-        self._tokenizer.enable_truncation(2 * _WINDOW)
+        self._tokenizer = _load_tokenizer(source, 2 * _WINDOW)
         config = _load_config(source)
         self._labels: dict[str, int] = config["label2id"]
         self._network = _quantized(_find(source, "model.safetensors"), config, classify=True)
@@ -68,7 +68,8 @@ class CrossEncoder:
         return {label: float(logits[index]) for label, index in self._labels.items()}
 
     def _classify(self, first: str, second: str) -> NDArray[np.float32]:
-        return self._network(self._tokenizer.encode(well_formed(first), well_formed(second)).ids).ravel()
+        [pair] = self._tokenizer.encode_batch([(well_formed(first), well_formed(second))])
+        return self._network(pair.ids).ravel()
 
 
 class _LocalEncoder:
@@ -108,9 +109,11 @@ def _find(source: str, *names: str) -> Path:
                 return folder / name
     else:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
         from huggingface_hub.errors import EntryNotFoundError
 
+        # Some set-ups say "never" with a huge timeout, which the hub's HTTP client overflows on.
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
         for name in names:
             if isinstance(cached := try_to_load_from_cache(source, name), str):
                 return Path(cached)
@@ -120,13 +123,14 @@ def _find(source: str, *names: str) -> Path:
     raise FileNotFoundError(f"found no {' or '.join(names)}")
 
 
-def _load_tokenizer(source: str) -> Any:
+def _load_tokenizer(source: str, most_tokens: int | None = None) -> Any:
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(_find(source, "tokenizer.json")))
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
+    saved = json.loads(_find(source, "tokenizer.json").read_bytes())
+    cut = {"max_length": most_tokens, "strategy": "LongestFirst", "direction": "Right", "stride": 0}
+    tokenizer = Tokenizer.from_str(json.dumps(saved | {"padding": None, "truncation": most_tokens and cut}))
+    # With the extra `local`, transformers holds tokenizers below 1.0, which has no separate step for this.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def _load_config(source: str) -> dict[str, Any]:
