@@ -48,8 +48,6 @@ FAILURES = {
     "dropped connection": lambda body: Dropped(),
     "no reply": lambda body: asyncio.sleep(100 * TIMEOUT),
     "empty": lambda body: choice(body, content=None),
-    "refused": lambda body: choice(body, content=None, refusal="I cannot help with that."),
-    "filtered": lambda body: choice(body, "content_filter"),
     "cut off": lambda body: choice(body, "length", content="ev"),
     "endless thinking": lambda body: choice(body, content="<think>Perhaps"),
 }

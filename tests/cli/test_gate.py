@@ -56,13 +56,16 @@ def test_a_gate_does_not_pass_when_no_row_is_scored(cli, job, prompts):
 def test_compare_takes_system_prompts(cli, job, server, how):
     Path("task.yaml").write_text("system: Old.\n")
     Path("a.txt").write_text("Even or odd?\n")
-    Path("b.txt").write_text(world.MAGIC)
+    Path("b.txt").write_text(f"Even or odd? {world.MAGIC}")
     status, out, err = cli("compare", "a.txt", "b.txt", *how, *job)
     assert status == 0 and out.startswith("better: Prompt B beats prompt A.") and "system messages" in err
     assert {tuple(each["role"] for each in body["messages"]) for body in server.requests} == {
         ("system", "user")
     }
-    assert {body["messages"][0]["content"] for body in server.requests} == {"Even or odd?", world.MAGIC}
+    assert {body["messages"][0]["content"] for body in server.requests} == {
+        "Even or odd?",
+        f"Even or odd? {world.MAGIC}",
+    }
 
 
 def test_the_summary_is_added_to_the_file_and_keeps_text_as_text(cli, prompts):

@@ -40,14 +40,14 @@ def test_a_failing_server_gives_the_clean_result(server, task):
 
 
 @pytest.mark.parametrize(
-    "failure",
+    ("failure", "outcome"),
     [
-        lambda body: error(500, "Oops"),
-        lambda body: error(400, "Too long", code="context_length_exceeded"),
-        lambda body: choice(body, "content_filter"),
+        (lambda body: error(500, "Oops"), (1, 19, 1)),
+        (lambda body: error(400, "Too long", code="context_length_exceeded"), (0.95, 20, 0)),
+        (lambda body: choice(body, "content_filter"), (0.95, 20, 0)),
     ],
 )
-def test_a_call_that_always_fails_is_unscored_and_not_cached(server, failure):
+def test_a_call_that_always_fails_is_not_cached(server, failure, outcome):
     server.handler = lambda body: (
         "OK"
         if "item" not in (text := prompt_of(body))
@@ -56,9 +56,9 @@ def test_a_call_that_always_fails_is_unscored_and_not_cached(server, failure):
         else right(body)
     )
     result = evaluate(server)
-    assert (result.score, result.rows, result.unscored) == (1, 19, 1)
+    assert (result.score, result.rows, result.unscored) == outcome
     server.handler = right
-    result = evaluate(server)
+    result = evaluate(server, cache=True)
     assert (result.rows, result.usage.calls) == (20, 1)
 
 
@@ -82,10 +82,10 @@ def test_a_model_that_really_says_nothing_is_wrong(server):
     assert (result.score, result.no_answer, result.usage.calls) == (0.95, 1, 19 + line.BLANKS)
 
 
-@pytest.mark.parametrize("status", [500, 400])
-def test_many_failures_stop_the_run_and_a_resume_tries_them_again(server, task, status):
+@pytest.mark.parametrize(("status", "share"), [(500, 0.6), (400, 1)])
+def test_many_failures_stop_the_run_and_a_resume_tries_them_again(server, task, status, share):
     burnish.optimize(**task | {"out": "clean", "cache": False})
-    failing = lambda body: "item" in prompt_of(body) and world.chance(prompt_of(body)) < 0.6  # noqa: E731
+    failing = lambda body: "item" in prompt_of(body) and world.chance(prompt_of(body)) < share  # noqa: E731
     code = "context_length_exceeded" if status == 400 else None
     server.handler = lambda body: error(status, "Oops", code=code) if failing(body) else world.handler(body)
     with pytest.raises(burnish.RunStopped, match=r"could not be scored.*Oops"):

@@ -23,12 +23,15 @@ def go_wrong(request, monkeypatch):
     released.set()
 
 
-def test_a_metric_that_goes_wrong_on_a_row_leaves_it_unscored(server, go_wrong):
+def test_a_metric_that_raises_scores_0_and_one_with_no_result_leaves_the_row_unscored(
+    server, go_wrong, request
+):
     def metric(output, row):
         return go_wrong() if row["text"] == "item 3" else 1
 
     result = burnish.evaluate(world.SEED, world.rows(10), model=server.model, metric=metric)
-    assert (result.score, result.rows, result.unscored) == (1, 9, 1)
+    raised = request.node.callspec.params["go_wrong"] == "throws"
+    assert (result.score, result.rows, result.unscored) == ((0.9, 10, 0) if raised else (1, 9, 1))
 
 
 def test_a_metric_that_goes_wrong_on_all_rows_stops_the_run_until_it_works(server, task, go_wrong):

@@ -16,7 +16,9 @@ ROW = [{"question": "Pick a letter.", "answer": "a"}]
 
 
 def samples(server, count):
-    result = burnish.evaluate(data=ROW, model=server.model, metric="exact", samples=count, temperature=1)
+    result = burnish.evaluate(
+        data=ROW, model=server.model, metric="exact", samples=count, temperature=1, cache=True
+    )
     return result.answers[1].outputs
 
 
@@ -59,7 +61,7 @@ def test_rows_at_one_position_do_not_share_an_answer(server):
 def test_every_setting_that_decides_a_reply_is_in_its_key(server, change):
     server.handler = lambda body: "a"
     for settings in ({}, change, {}, change):
-        burnish.evaluate(data=ROW, model=server.model, metric="exact", **settings)
+        burnish.evaluate(data=ROW, model=server.model, metric="exact", cache=True, **settings)
     assert len(server.requests) == 2
 
 

@@ -66,7 +66,9 @@ def test_a_disk_that_fills_while_the_result_is_written_leaves_no_half_file(serve
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_cache_is_set_aside(server, damage):
     def evaluate():
-        return burnish.evaluate(world.SEED, world.rows(20), model=server.model, on_event=events.append)
+        return burnish.evaluate(
+            world.SEED, world.rows(20), model=server.model, cache=True, on_event=events.append
+        )
 
     events = []
     score = evaluate().score
@@ -110,7 +112,7 @@ def test_two_processes_share_a_new_cache(server, cli, flags):
     ]
     assert all("cache" not in each.communicate()[1] and each.returncode == 0 for each in runs)
     calls = len(server.requests)
-    assert cli(*flags)[0] == 0 and len(server.requests) == calls
+    assert cli(*flags, "--cache")[0] == 0 and len(server.requests) == calls
     assert essence("a") == essence("b") == essence("run")
 
 

@@ -84,12 +84,12 @@ def test_a_wrong_result_stops_the_run(result):
 
 
 @pytest.mark.parametrize("error", [KeyError("x"), SystemExit(1), StopIteration(), TimeoutError("own")])
-def test_a_metric_that_throws_leaves_the_row_unscored(error):
+def test_a_metric_that_throws_gives_0(error):
     def metric(output):
         raise error
 
     result = score(metric)
-    assert result.value is None
+    assert (result.value, result.error) == (0, True)
     assert type(error).__name__ in result.feedback
     assert "test_custom.py, line" in result.feedback
 

@@ -127,7 +127,13 @@ def test_a_cached_wrong_answer_still_reaches_the_optimizer():
         for run in ("cold", "warm"):
             calls = len(target.requests)
             burnish.optimize(
-                "{text}", rows, model=target.model, optimizer=f"{run}@{optimizer.url}", method="spo", rounds=1
+                "{text}",
+                rows,
+                model=target.model,
+                optimizer=f"{run}@{optimizer.url}",
+                method="spo",
+                rounds=1,
+                cache=True,
             )
     assert len(target.requests) == calls
     assert "Lyon" in prompt_of(optimizer.requests[-1])
@@ -145,7 +151,7 @@ def test_a_proposal_that_memorizes_a_row_is_dropped():
 
 
 def test_locks_and_the_length_cap_hold():
-    locked, _ = search_with("<prompt>Which is it? {text}</prompt>", lock="even or odd")
+    locked, _ = search_with("<prompt>Is it odd or even? {text}</prompt>", lock="even or odd")
     capped, _ = search_with(f"<prompt>{'Think hard. ' * 20}{{text}}</prompt>", max_length=20)
     assert fates(locked) == {"dropped: changed a locked passage"}
     assert fates(capped) == {"dropped: longer than 20 words"}

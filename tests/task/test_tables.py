@@ -137,7 +137,7 @@ def test_records_are_full_and_numbered_by_line(read):
         ("json", '{"train": [{"q": 1}], "test": [{"q": 2}]}', "several lists"),
         ("json", '{"q": [1, 2], "a": [1]}', "differ in length"),
         ("json", "[[1, 2]]", "row 1: write every row"),
-        ("json", "[" * 5000, "nesting"),
+        ("json", "[" * 500_000, "nesting"),
         ("json", '[{"q": ' + "[" * 99 + "]" * 99 + "}]", "nesting"),
         ("xlsx", "PK\x03\x04 cut short", "damaged"),
         ("parquet", "PAR1 cut short", "damaged"),

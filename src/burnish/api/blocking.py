@@ -8,15 +8,14 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 _COLLECT_AFTER = 50_000  # new objects
 
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
 
-
-def blocking(function: Callable[Arguments, Coroutine[Any, Any, Value]]) -> Callable[Arguments, Value]:
+def blocking[**Arguments, Value](
+    function: Callable[Arguments, Coroutine[Any, Any, Value]],
+) -> Callable[Arguments, Value]:
     """It also works inside a running loop, as in a notebook."""
 
     @functools.wraps(function)
@@ -55,7 +54,7 @@ def _collecting_seldom() -> Iterator[None]:
             gc.set_threshold(usual)
 
 
-async def _interruptible(work: Coroutine[Any, Any, Value], callers: Any) -> Value:
+async def _interruptible[Value](work: Coroutine[Any, Any, Value], callers: Any) -> Value:
     """asyncio defers Ctrl-C to the next wait, but reading a large file comes before the first."""
     if callers is not signal.default_int_handler or threading.current_thread() is not threading.main_thread():
         return await work

@@ -22,6 +22,8 @@ class Keywords(TypedDict, total=False):
     """A file that holds the system message."""
     edit: Literal["system", "user", "both"] | None
     """What to rewrite. By default the system message, if there is one."""
+    template: Literal["jinja", "mustache", "format"] | None
+    """The prompt's syntax. It is inferred where that is plain."""
     var: Fields | None
     """A value for a placeholder that is not a column."""
     literal: str | Sequence[str] | None
@@ -32,6 +34,8 @@ class Keywords(TypedDict, total=False):
     """The column that the model is asked about."""
     target: str | None
     """The column of right answers."""
+    group: str | None
+    """Rows that share this column's value stay on one side of the split, and count as one in a test."""
     shots: int | None
     """Rows that fill a few-shot template (5)."""
     shots_data: object | None
@@ -46,6 +50,12 @@ class Keywords(TypedDict, total=False):
     """A metric's name, or FILE.py:FUNCTION. By default it is inferred."""
     pattern: str | None
     """The pattern of the regex metric."""
+    field: str | None
+    """The field of a JSON reply that holds the label, for macro-f1."""
+    guard: str | Function | Sequence[str | Function] | None
+    """A function of a reply that must not be false more often with the new prompt."""
+    skip_guard: str | Sequence[str] | None
+    """A built-in guard to turn off, where you mean to change what it keeps."""
     answer_from: Literal["text", "probability"] | None
     """Read the text, or take the likeliest label."""
     requirements: str | None
@@ -82,6 +92,8 @@ class Keywords(TypedDict, total=False):
     """The most words that a new prompt may have."""
     lock: str | Sequence[str] | None
     """A passage of the prompt that must stay word for word."""
+    no_examples: bool | None
+    """Put no row's text into the prompt."""
     allow_turns: bool | None
     """Let worked examples be chat turns. The result is then a list of messages."""
     model: str | Fields | Function | Sequence[str | Fields | Function] | None
@@ -99,7 +111,7 @@ class Keywords(TypedDict, total=False):
     seed: int | None
     """The seed of the search and the samples. It does not move the split."""
     cache: bool | None
-    """Share answers with other runs (on)."""
+    """Reuse other runs' answers. By default a search does, and a test only with an embedded model."""
     budget_usd: float | None
     """The most dollars to spend, on all roles and the test."""
     budget_tokens: int | None

@@ -78,7 +78,7 @@ def load(run_dir: str | os.PathLike[str]) -> Result:
     except ValidationError as invalid:
         error = invalid.errors()[0]
         cause = f"{'.'.join(map(str, error['loc'])) or 'the file'}: {error['msg']}"
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         cause = "it is not JSON"
     raise InputError(f"{path} is damaged ({cause}). `burnish resume` writes it anew from the saved answers.")
 

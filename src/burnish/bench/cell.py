@@ -52,7 +52,8 @@ class Cell:
         return digest(self.settings | {"work": [self.work.__name__, self.extra, weights, __version__]})
 
     def under(self, budget: Budget) -> Json:
-        return self.settings | as_caps(budget)
+        # A cell that was cut short goes on from the cache, its tests too.
+        return {"cache": True} | self.settings | as_caps(budget)
 
 
 def digest(settings: Json) -> str:

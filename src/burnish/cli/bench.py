@@ -122,7 +122,7 @@ bench.fill({"PromISe": [mmlu, agieval], "Entropy preference": [mt_bench, styles]
 
 
 def _run(
-    make: Callable[..., "Experiment"],
+    make: Callable[..., Experiment],
     as_json: bool,
     dry_run: bool,
     ray: str | None,
@@ -157,7 +157,7 @@ def _run(
     require_finished(findings)
 
 
-def _show(findings: "Findings") -> None:
+def _show(findings: Findings) -> None:
     from burnish.cli.terminal import Terminal, typed
     from burnish.report.phrases import describe_usage
 

@@ -16,8 +16,14 @@ class Gate(NamedTuple):
 
 
 def at_least(result: Evaluation, least: float) -> Gate:
-    passed = round(result.score, 12) >= least
-    return Gate(passed, f"the score, {result.score * 100:g}%, is {'not ' * passed}under {least * 100:g}%.")
+    """A row that could not be scored counts as wrong, so that an outage cannot pass a build."""
+    score = result.score * result.rows / (result.rows + result.unscored)
+    passed = round(score, 12) >= least
+    counting = " with the unscored rows as wrong" if result.unscored else ""
+    return Gate(
+        passed,
+        f"the score, {score * 100:g}%{counting}, is {'not under' if passed else 'under'} {least * 100:g}%.",
+    )
 
 
 def not_worse(result: Comparison) -> Gate:
@@ -25,6 +31,10 @@ def not_worse(result: Comparison) -> Gate:
         return Gate(False, "the prompts could not be compared.")
     if is_worse(result):
         return Gate(False, "B is worse than A, beyond chance.")
+    if failed := [check.name for check in result.guards if not check.held]:
+        return Gate(
+            False, f"B fails the guard {' and '.join(failed)}. If you mean to change that, see --skip-guard."
+        )
     return Gate(True, "B is not shown to be worse than A.")
 
 

@@ -123,7 +123,10 @@ FAIL_UNDER = Flag(
     help="Exit with 1 if the score is lower, such as 0.85.",
 )
 FAIL_IF_WORSE = Flag(
-    ["--fail-if-worse"], section=_CI, is_flag=True, help="Exit with 1 if B is worse than A, beyond chance."
+    ["--fail-if-worse"],
+    section=_CI,
+    is_flag=True,
+    help="Exit with 1 if B is worse than A beyond chance, or fails a guard.",
 )
 SUMMARY = Flag(
     ["--summary"], section=_CI, metavar="FILE", type=FILE, help="Add a Markdown summary to this file."

@@ -78,7 +78,7 @@ def runs(limit: int, as_json: bool) -> None:
         Terminal().say("There are no runs yet. Start with: burnish init")
 
 
-def _fields(run: "PastRun") -> dict[str, object]:
+def _fields(run: PastRun) -> dict[str, object]:
     return {
         "run_dir": str(run.folder),
         "started": run.started.isoformat(timespec="seconds"),
@@ -89,7 +89,7 @@ def _fields(run: "PastRun") -> dict[str, object]:
     }
 
 
-def _cells(run: "PastRun") -> tuple[str, ...]:
+def _cells(run: PastRun) -> tuple[str, ...]:
     from burnish.cli.terminal import typed
     from burnish.report.phrases import count, dollars
 

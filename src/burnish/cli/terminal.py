@@ -65,7 +65,10 @@ class Terminal:
         lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
-            self.say("  ".join(map(set_cell_size, line, widths)).rstrip(), "bold" if line is lines[0] else "")
+            self.say(
+                "  ".join(map(set_cell_size, line, widths, strict=False)).rstrip(),
+                "bold" if line is lines[0] else "",
+            )
 
     def write(self, text: str) -> None:
         """Exactly this text, for another program to read."""

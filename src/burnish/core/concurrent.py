@@ -4,13 +4,9 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 
-async def gather(
+async def gather[Item, Value](
     work: Callable[[Item], Awaitable[Value]], items: Sequence[Item], width: int = 1024
 ) -> list[Value]:
     """`work` for each item, at most `width` at once, in order.
@@ -42,7 +38,7 @@ async def gather(
     return [results[index] for index in range(len(items))]
 
 
-async def in_thread(function: Callable[[], Value]) -> Value:
+async def in_thread[Value](function: Callable[[], Value]) -> Value:
     """Like `asyncio.to_thread`, but a function that hangs cannot keep the process alive after Ctrl-C."""
     future: Future[Value] = Future()
 

@@ -12,7 +12,7 @@ class Prompts(Mapping[str, str]):
         self._texts = dict(texts)
         self._hash = hash(frozenset(self._texts.items()))
 
-    def with_text(self, name: str, text: str) -> "Prompts":
+    def with_text(self, name: str, text: str) -> Prompts:
         return Prompts({**self._texts, name: text})
 
     def __getitem__(self, name: str) -> str:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from pkgutil import resolve_name
-from typing import TypeVar, cast
+from typing import cast
 
 from burnish.core.errors import InputError, did_you_mean
 
-Entry = TypeVar("Entry")
 
-
-class Registry(Mapping[str, Entry]):
+class Registry[Entry](Mapping[str, Entry]):
     """Entries by name.
 
     Args:

@@ -36,6 +36,7 @@ class Test(Record):
     confidence: float = 0.95  # of the interval; stricter at each further look
     look: int = 1
     unscored: int = 0  # rows left out, because one prompt or both could not be scored on them
+    counted_against: int = 0  # rows that one prompt could not be scored on, counted as the new one's loss
     rows_to_settle: int | None = None
 
 
@@ -51,6 +52,17 @@ class GuardCheck(Record):
     name: str
     held: bool
     detail: str
+    notable: bool = False  # whether the detail belongs beside the verdict, though the guard held
+
+
+class Slice(Record):
+    """The recall of one label, the accuracy of one field, or how often one rule was kept."""
+
+    name: str
+    rows: int
+    before: float
+    after: float
+    fell: bool  # by more than chance
 
 
 class WinRate(Record):
@@ -149,6 +161,7 @@ class Comparison(Record):
     verdict: Verdict
     test: Test
     guards: list[GuardCheck] = []
+    slices: list[Slice] = []
     entropy: Change | None = None
     lexical_diversity: Change | None = None
     win_rate: WinRate | None = None
@@ -167,6 +180,7 @@ class Optimization(Comparison):
     prompts: dict[str, str] = {}  # the same, by name
     candidate: str  # the finalist, whatever the verdict
     original_prompt: str
+    quoted_rows: list[int] = []  # the numbers of the rows whose text the finalist holds
     messages: list[dict[str, str]]  # `prompt` with its roles
     candidate_messages: list[dict[str, str]]
     placeholders: dict[str, str] = {}  # each one as it is spelt, and the column or variable that fills it
@@ -179,14 +193,14 @@ class Optimization(Comparison):
     preference: Preference | None = None
     budget: Budget
     run_dir: str
-    models: list["Optimization"] | None = None  # with several models, one for each; the rest is the first's
-    shared: "Optimization | None" = None  # one prompt for them all; its test is of the mean over models
+    models: list[Optimization] | None = None  # with several models, one for each; the rest is the first's
+    shared: Optimization | None = None  # one prompt for them all; its test is of the mean over models
     by_model: dict[str, Test] = {}  # in `shared`
     version: str
     format: int = FORMAT
 
     @property
-    def parts(self) -> list["Optimization"]:
+    def parts(self) -> list[Optimization]:
         """Each result that it holds."""
         return [*(self.models or [self]), *filter(None, [self.shared])]
 

@@ -12,9 +12,11 @@ class Score:
         answer: What was read from the output. None means that it holds no answer.
         feedback: Why it got this value, in words that help an optimizer.
         criteria: A value from 0 to 1 for each thing that was scored alone, such as a field of a JSON reply.
+        error: Whether it is 0 because something went wrong, such as a refusal or a metric that raised.
     """
 
     value: float | None
     answer: str | None = None
     feedback: str = ""
     criteria: tuple[tuple[str, float], ...] = ()
+    error: bool = False

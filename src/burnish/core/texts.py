@@ -28,8 +28,10 @@ def render_source(packages: str | tuple[str, ...], source: str, **values: object
     return _environment(packages).from_string(source).render(values).strip()
 
 
-def source_of(package: str, name: str) -> str:
-    return (files(package) / "prompts" / f"{name}.txt").read_text("utf-8")
+@cache
+def sources_in(package: str) -> list[str]:
+    """All of a package's texts, as they are written."""
+    return [file.read_text("utf-8") for file in sorted((files(package) / "prompts").iterdir(), key=str)]
 
 
 def quoted(text: str) -> str:
@@ -47,7 +49,7 @@ def is_chinese(text: str) -> bool:
 
 
 @cache
-def _environment(packages: str | tuple[str, ...]) -> "Environment":
+def _environment(packages: str | tuple[str, ...]) -> Environment:
     from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
     names = [packages] if isinstance(packages, str) else packages

@@ -18,7 +18,7 @@ class Usage:
     def as_tuple(self) -> tuple[int, int, int, float | None]:
         return self.calls, self.input_tokens, self.output_tokens, self.usd
 
-    def __add__(self, other: "Usage") -> "Usage":
+    def __add__(self, other: Usage) -> Usage:
         # Rounding makes a sum the same in whatever order the replies arrived.
         usd = None if self.usd is None or other.usd is None else round(self.usd + other.usd, 12)
         return Usage(
@@ -28,11 +28,11 @@ class Usage:
             usd,
         )
 
-    def __sub__(self, other: "Usage") -> "Usage":
+    def __sub__(self, other: Usage) -> Usage:
         usd = None if other.usd is None else -other.usd
         return self + Usage(-other.calls, -other.input_tokens, -other.output_tokens, usd)
 
-    def __mul__(self, times: float) -> "Usage":
+    def __mul__(self, times: float) -> Usage:
         calls, read, written = (math.ceil(round(count * times, 6)) for count in self.as_tuple()[:3])
         return Usage(calls, read, written, None if self.usd is None else round(self.usd * times, 12))
 
@@ -50,17 +50,17 @@ class Budget:
         pairs = ((self.calls, cost.calls), (self.tokens, cost.tokens), (self.usd, cost.usd))
         return min((max(cap, 0) / used for cap, used in pairs if cap is not None and used), default=math.inf)
 
-    def __sub__(self, used: Usage) -> "Budget":
+    def __sub__(self, used: Usage) -> Budget:
         return Budget(
             None if self.calls is None else self.calls - used.calls,
             None if self.tokens is None else self.tokens - used.tokens,
             None if self.usd is None else self.usd - (used.usd or 0.0),
         )
 
-    def __add__(self, used: Usage) -> "Budget":
+    def __add__(self, used: Usage) -> Budget:
         return self - used * -1
 
-    def __mul__(self, share: float) -> "Budget":
+    def __mul__(self, share: float) -> Budget:
         return Budget(
             None if self.calls is None else math.floor(self.calls * share),
             None if self.tokens is None else math.floor(self.tokens * share),

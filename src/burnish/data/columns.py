@@ -112,7 +112,7 @@ def _conversation(cell: str, where: str) -> tuple[Messages, str, tuple[str, ...]
             role in ("system", "user", "assistant") and isinstance(content, str) for role, content in messages
         ):
             return messages[:-1], messages[-1].text, ()
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         pass
     raise InputError(
         f"{where}: a conversation must be a JSON list of user turns, "

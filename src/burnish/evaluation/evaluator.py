@@ -24,6 +24,8 @@ from burnish.task.task import Task
 Variety = Callable[[Sequence[str]], Awaitable[tuple[float, Sequence[int]]]]
 """The semantic entropy of some outputs, and the group of each."""
 
+_FAILURES = {"filtered": "The provider's content filter stopped the reply.", "refused": "The model refused."}
+
 
 @dataclass
 class Evaluator:
@@ -101,10 +103,10 @@ class Evaluator:
         return Rollout(output, tuple(llm.trace))
 
     async def _score(self, row: Row, rollout: Rollout) -> Score:
-        if rollout.status == "filtered":
-            return Score(None, None, "The provider's content filter stopped the reply.")
-        if rollout.status in ("too_long", "failed"):
+        if rollout.status == "failed":  # an outage, which says nothing of the prompt
             return Score(None, None, rollout.output)
+        if rollout.status in self.scorer.failures:
+            return Score(0.0, None, _FAILURES.get(rollout.status, rollout.output), error=True)
         return await self.scorer.score(row, rollout.output)
 
     def _length(self, prompts: Prompts) -> int:

@@ -10,8 +10,9 @@ from burnish.core.results import Change, Pair, WinRate
 from burnish.core.rows import Row
 from burnish.core.usage import Usage
 from burnish.evaluation.evaluator import Evaluator
+from burnish.evaluation.guards.coverage import slices
 from burnish.evaluation.objective import Objective
-from burnish.evaluation.outcome import Paired, scored_pairs
+from burnish.evaluation.outcome import Paired, doubtful_losses, scored_pairs
 from burnish.evaluation.verdict import change, paired_test, verdict_of, win_rate
 from burnish.scoring.scorer import Match, Pairing
 
@@ -53,21 +54,27 @@ class HeldOutTest:
             self._matches[after].update(zip((pairing.row for pairing in pairings), matches, strict=False))
 
     def pairs(self, after: Prompts, tested: int) -> list[Paired]:
-        return scored_pairs(
-            self.evaluator.known(self._before), self.evaluator.known(after), self.rows[:tested]
-        )
+        """The rows that a verdict rests on, in their order."""
+        old, new, rows = self.evaluator.known(self._before), self.evaluator.known(after), self.rows[:tested]
+        counted = {pair.row: pair for pair in scored_pairs(old, new, rows) + doubtful_losses(old, new, rows)}
+        return [counted[row] for row in rows if row in counted]
 
     def conclude(self, after: Prompts, tested: int, look: int) -> dict[str, Any]:
         """The fields of a `Comparison` that hold the verdict. A row counts once, whatever its samples."""
         pairs, same = self.pairs(after, tested), after == self._before
         test = paired_test(self.objective, pairs, look=look, same=same, unscored=tested - len(pairs))
-        guards = [] if same else self.objective.check_guards(after, pairs)
+        scored = scored_pairs(
+            self.evaluator.known(self._before), self.evaluator.known(after), self.rows[:tested]
+        )
+        test = test.model_copy(update={"counted_against": len(pairs) - len(scored)})
+        guards = [] if same else self.objective.check_guards(after, scored)
         return {
             "verdict": verdict_of(test, guards),
             "test": test,
             "guards": guards,
-            "win_rate": self._win_rate(after, [pair.row for pair in pairs]),
-            **self._variety(pairs, same),
+            "slices": slices(self.evaluator.scorer, scored),
+            "win_rate": self._win_rate(after, [pair.row for pair in scored]),
+            **self._variety(scored, same),
         }
 
     def evidence(self, after: Prompts, tested: int) -> dict[str, Any]:

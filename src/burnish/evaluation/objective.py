@@ -20,13 +20,8 @@ class Objective:
         self.guards = guards
 
     def row_value(self, outcome: Outcome) -> float | None:
-        """What one row adds to the value. Races compare these, row by row."""
+        """What one row is worth. A search ranks by the mean of these, less the `penalty`."""
         return outcome.score
-
-    def value(self, prompts: Prompts, outcomes: Outcomes) -> float:
-        """What a search ranks these prompts by."""
-        values = [value for outcome in outcomes.values() if (value := self.row_value(outcome)) is not None]
-        return fmean(values) - self.penalty(prompts, outcomes) if values else -math.inf
 
     def penalty(self, prompts: Prompts, outcomes: Outcomes) -> float:
         """What is taken off the mean of the rows' values."""
@@ -51,9 +46,9 @@ class Objective:
 
     def objection(self, prompts: Prompts, pairs: Sequence[Paired]) -> str | None:
         """Why these prompts may not lead a search, going by the rows that they share with the original."""
-        for check in self.check_guards(prompts, pairs):
-            if not check.held:
-                return f"failed the guard `{check.name}`: {check.detail}"
+        for guard in self.guards:
+            if objection := guard.objection(prompts, pairs):
+                return f"failed the guard {guard.name}: {objection}"
         return None
 
     def observe(self, scores: Sequence[float], entropies: Sequence[float]) -> None:
@@ -81,6 +76,9 @@ class Adjusted(Objective):
 
     def objection(self, prompts: Prompts, pairs: Sequence[Paired]) -> str | None:
         return self._inner.objection(prompts, pairs)
+
+    def observe(self, scores: Sequence[float], entropies: Sequence[float]) -> None:
+        self._inner.observe(scores, entropies)
 
 
 class LengthPenalty(Adjusted):

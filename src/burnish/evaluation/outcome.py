@@ -83,5 +83,22 @@ def scored_pairs(before: Outcomes, after: Outcomes, rows: Iterable[Row]) -> list
     return [pair for pair in pairs if pair.before.score is not None and pair.after.score is not None]
 
 
+def doubtful_losses(before: Outcomes, after: Outcomes, rows: Iterable[Row]) -> list[Paired]:
+    """The rows that only one prompt has a score on, and that may hide a loss for the new one, as that loss.
+
+    Leaving them out would favour a prompt that times out, or baffles the judge, just where it does badly.
+    """
+    losses = []
+    for row in rows:
+        old, new = before[row], after[row]
+        if new.score is None and old.score:
+            losses.append(
+                Paired(row, old, Outcome(new.rollouts[:1], (Score(0.0, None, new.feedback, error=True),)))
+            )
+        elif old.score is None and new.score is not None and new.score < 1:
+            losses.append(Paired(row, Outcome(old.rollouts[:1], (Score(1.0, row.target),)), new))
+    return losses
+
+
 def scores_of(outcomes: Iterable[Outcome]) -> list[float]:
     return [score for outcome in outcomes if (score := outcome.score) is not None]

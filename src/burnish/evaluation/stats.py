@@ -7,8 +7,6 @@ is where a t test and the bootstrap go wrong. On 0/1 scores this is the Clopper-
 and for pairs it agrees with McNemar's exact test.
 """
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Sequence

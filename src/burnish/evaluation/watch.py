@@ -9,6 +9,7 @@ from burnish.core.prompts import Prompts
 from burnish.evaluation.outcome import Outcome
 
 MOST_UNSCORED = 0.25
+_MOST_ERRORS = 0.9  # beyond this share, the fault is in the metric or the set-up, and not in the replies
 _FEWEST_TO_TELL = 4
 
 
@@ -19,15 +20,20 @@ class Watch:
         self._emit = emit
         self._seen = 0
         self._unscored: Counter[str] = Counter()  # by cause
+        self._seen_of_original = 0
+        self._errors: Counter[str] = Counter()  # of the original, by cause
         self._cut_off = 0
 
     def see(self, outcomes: Iterable[tuple[Prompts, Outcome]]) -> None:
         """Stop when scores are missing too often, and say so when outputs are cut short."""
         for prompts, outcome in outcomes:
             self._seen += 1
-            # A candidate that is too long for the target only loses its race.
-            if outcome.score is None and (outcome.status != "too_long" or prompts == self._original):
+            if outcome.score is None:
                 self._unscored[outcome.feedback] += 1
+            if prompts == self._original:
+                self._seen_of_original += 1
+                if all(score.error for score in outcome.scores):
+                    self._errors[outcome.feedback] += 1
             if outcome.status == "truncated" and outcome.score != 1:
                 self._cut_off += 1
 
@@ -37,6 +43,13 @@ class Watch:
             [(cause, _)] = self._unscored.most_common(1)
             raise RunStopped(
                 f"{unscored} of {self._seen} answers could not be scored. The commonest cause: {cause}"
+            )
+        errors = self._errors.total()
+        if errors >= _FEWEST_TO_TELL and errors >= _MOST_ERRORS * self._seen_of_original:
+            [(cause, _)] = self._errors.most_common(1)
+            raise RunStopped(
+                f"{errors} of {self._seen_of_original} answers could not be scored. "
+                f"The commonest cause: {cause}"
             )
         if self._cut_off > self._seen / 2 and self._max_tokens > 1:
             self._emit(Notice(f"Most replies are cut off at --max-tokens ({self._max_tokens})."))

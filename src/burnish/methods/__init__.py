@@ -7,7 +7,7 @@ from burnish.core.registry import Registry
 if TYPE_CHECKING:
     from burnish.methods.method import Method
 
-METHODS: "Registry[Method]" = Registry(
+METHODS: Registry[Method] = Registry(
     "method",
     {
         "auto": "burnish.methods.auto:AUTO",

@@ -4,6 +4,8 @@ from burnish.core.events import Estimate
 from burnish.core.results import Comparison, Evaluation, Optimization, WinRate
 from burnish.core.usage import Usage
 
+_MOST_LOWER = 5
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
@@ -48,6 +50,9 @@ def describe_verdict(result: Comparison) -> str:
     new, old = ("The new prompt", "the original") if searched else ("Prompt B", "prompt A")
     if result.verdict == "better":
         return f"{new} beats {old}."
+    if result.verdict == "risky":
+        failed = " and ".join(dict.fromkeys(check.name for check in result.guards if not check.held))
+        return f"{new} scores higher than {old}, but is not safe to use. It fails the guard {failed}."
     if result.verdict == "unproven" and test.interval and test.interval[0] > 0:
         return f"{new} is ahead on the mean, but behind on one model."
     if result.verdict == "unproven":
@@ -87,6 +92,10 @@ def describe_evidence(result: Comparison) -> list[str]:
         lines.append(f"This is look {test.look} at these rows, so the interval is stricter.")
     if test.unscored and test.rows:
         lines.append(f"Left out for both prompts: {count(test.unscored, 'row')} that could not be scored.")
+    if test.counted_against:
+        rows = count(test.counted_against, "row")
+        lines.append(f"Counted as a loss for the new prompt: {rows} that only one prompt could be scored on.")
+    lines += describe_guards(result)
     if result.win_rate:
         lines.append(describe_win_rate(result.win_rate))
     if entropy := result.entropy:
@@ -95,6 +104,31 @@ def describe_evidence(result: Comparison) -> list[str]:
             f"Entropy: {entropy.before:.2f} → {entropy.after:.2f} "
             f"(95% interval of the change {low:+.2f} to {high:+.2f})."
         )
+    return lines
+
+
+def describe_guards(result: Comparison) -> list[str]:
+    """What a reader must know before using the new prompt: each failed guard, what went, and what fell."""
+    lines = []
+    for check in result.guards:
+        if not check.held:
+            lines.append(f"Guard {check.name} failed. {check.detail}")
+        elif check.notable:
+            lines.append(check.detail)
+    if held := [check.name for check in result.guards if check.held]:
+        lines.append(f"Guards that held: {', '.join(dict.fromkeys(held))}.")
+    lower = [each for each in result.slices if each.after < each.before and not each.fell]
+    if lower:
+        lower.sort(key=lambda each: (each.after - each.before) * each.rows)
+        shown = [
+            f"{each.name} {each.before:.0%} → {each.after:.0%} on {count(each.rows, 'row')}"
+            for each in lower[:_MOST_LOWER]
+        ]
+        more = f"; and {len(lower) - _MOST_LOWER} more" if len(lower) > _MOST_LOWER else ""
+        lines.append(f"Lower, but within chance: {'; '.join(shown)}{more}.")
+    if isinstance(result, Optimization) and result.quoted_rows:
+        rows = "row" if len(result.quoted_rows) == 1 else "rows"
+        lines.append(f"The new prompt quotes {rows} {', '.join(map(str, result.quoted_rows))}.")
     return lines
 
 

@@ -1,4 +1,4 @@
-"""The one owner of a run's budget. It decides every share, and only it tells a meter what may be used."""
+"""The one owner of a run's budget. Only this file tells a meter what it may use."""
 
 from dataclasses import dataclass, field
 

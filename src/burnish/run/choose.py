@@ -1,6 +1,6 @@
 """The one place that turns settings into objects.
 
-Whether a task is judged, shaped, few-shot or run as in its paper is decided here. No other code asks.
+Whether a task is judged, shaped, few-shot or run as in its paper is decided here, and becomes an object.
 """
 
 from collections.abc import Callable
@@ -11,9 +11,12 @@ from burnish.core.errors import InputError
 from burnish.core.events import Listener, Notice
 from burnish.core.names import function_name
 from burnish.core.rows import Row
-from burnish.data.split import distinct, identity, split
+from burnish.data.columns import find_column
+from burnish.data.split import distinct, find_units, identity, split
 from burnish.evaluation.evaluator import Evaluator
 from burnish.evaluation.guards import GUARDS
+from burnish.evaluation.guards.custom import CustomGuard, check_guard_function
+from burnish.evaluation.macro_f1 import MeanF1
 from burnish.evaluation.objective import LengthPenalty, Objective
 from burnish.methods import METHODS
 from burnish.methods.method import Method, Preset
@@ -25,6 +28,7 @@ from burnish.run.models import ModelResolver
 from burnish.run.plan import Plan, Target
 from burnish.runtime.model import ModelConfig, Phase
 from burnish.scoring.metrics.custom import CustomMetric
+from burnish.scoring.metrics.custom.loading import load_function
 from burnish.scoring.metrics.selection import choose_metric
 from burnish.scoring.scorer import Scorer
 from burnish.search.procedure import DEFAULT, PUBLISHED, Procedure
@@ -46,7 +50,7 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
 
     models = ModelResolver(settings, emit)
     whole = load_task(settings, own_placeholders=any(backend.takes_row for backend, _ in models.targets))
-    task, test_rows, program = _divide(whole, choose_program(whole), purpose)
+    task, test_rows, program = _divide(whole, choose_program(whole), purpose, emit)
     metric = choose_metric(whole, task.rows)
     grading = _grading(metric, models, preset, settings)
     _describe(whole, grading, emit)
@@ -80,7 +84,7 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
         test_rows=test_rows,
         targets=[_target(config, program, task) for config in configs],
         grading=grading,
-        objective=_objective(procedure, shaping),
+        objective=_objective(settings, procedure, shaping),
         method=method,
         method_name=method_name,
         procedure=procedure,
@@ -124,16 +128,17 @@ def _preset(settings: Settings, method: Method, purpose: Purpose) -> tuple[Prese
 
 
 def _divide(
-    whole: Task, program: TemplateProgram, purpose: Purpose
+    whole: Task, program: TemplateProgram, purpose: Purpose, emit: Listener
 ) -> tuple[Task, list[Row], TemplateProgram]:
     """The task as a search sees it, the test rows, and the program with its shots, which are in neither."""
     settings, test_rows = whole.settings, list[Row]()
     if purpose in ("optimize", "probe"):
-        rows, test_rows = split(whole.rows, size=settings.test_size, seed=settings.seed, test=whole.test_rows)
-    elif purpose == "eval":
-        rows = whole.rows
+        size, units = settings.test_size, _units(whole, emit)
+        rows, test_rows = split(whole.rows, size=size, seed=settings.seed, test=whole.test_rows, units=units)
+    elif purpose == "compare":
+        rows = distinct(whole.rows, _units(whole, emit).__getitem__)
     else:
-        rows = distinct(whole.rows)
+        rows = whole.rows
     if isinstance(program, FewShotProgram):
         program = replace(program, shots=program.shots or distinct(rows)[: settings.shots])
         shown = set(map(identity, program.shots))
@@ -147,6 +152,18 @@ def _divide(
     return replace(whole, settings=without_tables, rows=rows, test_rows=None), test_rows, program
 
 
+def _units(task: Task, emit: Listener) -> dict[Row, str]:
+    settings, rows = task.settings, [*task.rows, *(task.test_rows or ())]
+    group = settings.group and find_column(settings.data, settings.group)
+    if group and any(group not in row.fields for row in task.test_rows or ()):
+        raise InputError(f"The test rows have no column {group!r}, which --group names. Add it.")
+    units = find_units(rows, group)
+    if (count := len(set(units.values()))) < len(rows):
+        alike = "repeats, near-copies or of one group" if group else "repeats or near-copies"
+        emit(Notice(f"Some rows are {alike}, so the {len(rows):,} count as {count:,} in a test."))
+    return units
+
+
 def _grading(metric: Scorer | None, models: ModelResolver, preset: Preset, settings: Settings) -> Grading:
     if isinstance(metric, CustomMetric):
         return ByFunction(metric)
@@ -155,7 +172,7 @@ def _grading(metric: Scorer | None, models: ModelResolver, preset: Preset, setti
     test_judge = (
         models.judge(settings.test_judge, preset.judge, "test judge") if settings.test_judge else None
     )
-    return ByJudge(models.judge(settings.judge, preset.judge), test_judge)
+    return ByJudge(models.judge(settings.judge, preset.judge), test_judge, settings.requirements)
 
 
 def _target_decoding(
@@ -179,11 +196,22 @@ def _target(config: ModelConfig, program: TemplateProgram, task: Task) -> Target
     return Target(config, program)
 
 
-def _objective(procedure: Procedure, shaping: type[Shaped] | None) -> Callable[[Evaluator], Objective]:
+def _objective(
+    settings: Settings, procedure: Procedure, shaping: type[Shaped] | None
+) -> Callable[[Evaluator], Objective]:
+    skipped = [GUARDS.find(name) for name in settings.skip_guard]
+    built_in = [guard for guard in GUARDS.values() if guard not in skipped]
+    own = [each if callable(each) else load_function(each, "guard") for each in settings.guard]
+    for function in own:
+        check_guard_function(function)
+
     def make(evaluator: Evaluator) -> Objective:
-        guards = [guard(evaluator.task, evaluator.scorer) for guard in GUARDS.values()]
-        objective = LengthPenalty(Objective(guards), procedure.length_penalty, evaluator.length)
-        return shaping(objective, evaluator.task.settings, procedure) if shaping else objective
+        task, scorer = evaluator.task, evaluator.scorer
+        guards = [guard(task, scorer) for guard in built_in]
+        guards += [CustomGuard(task, scorer, function) for function in own]
+        objective = MeanF1(scorer, guards) if scorer.averaged_by_label else Objective(guards)
+        objective = LengthPenalty(objective, procedure.length_penalty, evaluator.length)
+        return shaping(objective, settings, procedure) if shaping else objective
 
     return make
 

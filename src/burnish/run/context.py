@@ -72,8 +72,10 @@ async def open_context(
     plan: Plan, journal: Journal, cap: Budget, emit: Listener
 ) -> AsyncIterator[RunContext]:
     async with AsyncExitStack() as stack:
-        cache = stack.enter_context(closing(Cache(emit))) if plan.settings.cache else None
-        gateway = Gateway(journal, cache, cap, emit, plan.settings.concurrency)
+        cache = stack.enter_context(closing(Cache(emit))) if plan.settings.cache is not False else None
+        gateway = Gateway(
+            journal, cache, cap, emit, plan.settings.concurrency, tests_reuse=bool(plan.settings.cache)
+        )
         stack.push_async_callback(gateway.close)
         try:
             yield RunContext(plan, gateway)

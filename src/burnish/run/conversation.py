@@ -96,6 +96,7 @@ async def _fresh_test(context: RunContext, evaluator: Evaluator, row: Row, turns
     verdict = verdict_of(paired_test(Objective(), pairs, same=same))
     return Rewrite(
         verdict=verdict,
+        # A few samples can seldom prove a gain, and no production prompt is at stake, so being ahead will do.
         conversation=[turn.original if verdict == "no_gain" else turn.rewritten for turn in turns],
         turns=turns,
         score=change(old.values[: len(pairs)], new.values[: len(pairs)], same=same),

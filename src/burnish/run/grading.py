@@ -13,7 +13,7 @@ from burnish.core.usage import Usage
 from burnish.programs.llm import Llm, NoReply, Samples
 from burnish.programs.program import Program
 from burnish.runtime.model import BoundModel, ModelConfig, Phase
-from burnish.scoring.judge import Asked, Judge, Lengths, judging_cost
+from burnish.scoring.judge import Asked, Judge, Lengths, hard_rules, judging_cost
 from burnish.scoring.judge.check import CALLS_PER_PAIR, PAIRS, check_judge
 from burnish.scoring.metrics.custom import CustomMetric
 from burnish.scoring.metrics.custom.fingerprint import code_fingerprint, values_fingerprint
@@ -79,7 +79,8 @@ class ByJudge(Grading):
     name, first_rows = Judge.name, Judge.first_rows
     target_role = "reference answers"
 
-    def __init__(self, judge: ModelConfig, test_judge: ModelConfig | None) -> None:
+    def __init__(self, judge: ModelConfig, test_judge: ModelConfig | None, requirements: str | None) -> None:
+        self._calls_a_score = 1 + len(hard_rules(requirements))
         self.models = [judge, test_judge] if test_judge else [judge]
         self.judges: dict[Phase, ModelConfig] = {"search": judge, "test": test_judge or judge}
 
@@ -87,7 +88,8 @@ class ByJudge(Grading):
         return _OPEN_ANSWER_TOKENS
 
     def call_cost(self, phase: Phase, lengths: Lengths, outputs: int) -> Usage:
-        return judging_cost(self.judges[phase], lengths, outputs)
+        calls = self._calls_a_score if outputs == 1 else 1
+        return judging_cost(self.judges[phase], lengths, outputs) * calls
 
     async def open(
         self, task: Task, program: Program, lengths: Lengths, checking: BoundModel, working: BoundModel

@@ -39,7 +39,7 @@ class Plan:
     test_rows: list[Row]
     targets: list[Target]
     grading: Grading
-    objective: Callable[[Evaluator], Objective]  # a new one for each search or test, since one may learn
+    objective: Callable[[Evaluator], Objective]  # a new one for each search, since one may learn
     method: Method
     method_name: str
     procedure: Procedure

@@ -13,8 +13,8 @@ class Result(Optimization):
     """A run's verdict, its prompts and its evidence."""
 
     decoding: Decoding = Decoding()  # the target's settings, as it was scored
-    models: list["Result"] | None = None  # type: ignore[assignment]
-    shared: "Result | None" = None
+    models: list[Result] | None = None  # type: ignore[assignment]
+    shared: Result | None = None
 
     def to_frame(self, library: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Any:
         """The held-out rows, with what each prompt made of them. With several models, those of each.

@@ -27,7 +27,7 @@ async def find_shared(context: RunContext, runs: Sequence[TargetRun], budget: Bu
     """The fields of its result. This comes last, so that no search depends on it when a run is extended."""
     plan, original = context.plan, context.plan.task.prompts
     searches = [run.search for run in runs if run.search]
-    tests = {run.target.config.backend.name: run.test for run in runs if run.test}
+    tests = {name: run.test for name, run in zip(_names(runs), runs, strict=True) if run.test}
     if len(searches) < len(runs):
         return {}
     context.gateway.emit(Stage("One prompt for all the models"))
@@ -58,11 +58,19 @@ async def find_shared(context: RunContext, runs: Sequence[TargetRun], budget: Bu
         "verdict": verdict,
         "test": overall,
         "guards": guards,
+        "slices": [],
+        "quoted_rows": [number for guard in objective.guards for number in guard.quoted_rows(finalist)],
         "by_model": by_model,
         "model": "all the models",
         "details": Details(),
         **dict.fromkeys(["entropy", "lexical_diversity", "win_rate", "preference"]),
     }
+
+
+def _names(runs: Sequence[TargetRun]) -> list[str]:
+    """One model may be named twice, with other settings."""
+    names = [run.target.config.backend.name for run in runs]
+    return [name if names.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]
 
 
 def _pooled(pairs: Sequence[Paired]) -> Paired:

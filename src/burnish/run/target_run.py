@@ -64,10 +64,9 @@ class TargetRun:
         searching = await context.evaluator(self.target, "search", meters.search)
         testing = await context.evaluator(self.target, "test", meters.test, checks=meters.search)
         optimizer = context.bind(plan.optimizer, meters.search)
-        self.test = HeldOutTest(testing, plan.objective(testing), plan.test_rows)
-        self.search = Search(
-            searching, optimizer, plan.objective(searching), plan.procedure, self._hold_back_test
-        )
+        objective = plan.objective(searching)
+        self.test = HeldOutTest(testing, objective, plan.test_rows)
+        self.search = Search(searching, optimizer, objective, plan.procedure, self._hold_back_test)
         return self.search
 
     async def _search(self, search: Search) -> None:
@@ -139,7 +138,8 @@ class TargetRun:
             **evidence,
         )
         found = test.conclude(finalist, self._tested, look)
-        return found | {"details": details, "preference": search.objective.preference}
+        quoted = [number for guard in search.objective.guards for number in guard.quoted_rows(finalist)]
+        return found | {"details": details, "preference": search.objective.preference, "quoted_rows": quoted}
 
 
 def prompt_fields(task: Task, target: Target, finalist: Prompts, verdict: str) -> dict[str, Any]:

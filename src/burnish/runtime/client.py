@@ -160,7 +160,11 @@ class ModelClient:
             self._check_blank(call, response)
             replies = response.replies[:n]
             records = dict(
-                zip(call.keys, map(StoredReply, replies, _shares(usage, len(replies))), strict=False)
+                zip(
+                    call.keys,
+                    map(StoredReply, replies, _shares(usage, len(replies)), strict=True),
+                    strict=False,
+                )
             )
         finally:
             self._spend.settle(held, usage, records.items())
@@ -188,9 +192,12 @@ class ModelClient:
         return self.backend.call_cost(read, written)
 
     def _check_blank(self, call: _Call, response: Response) -> None:
-        """Servers now and then drop, filter or cut a reply for no cause in the prompt."""
+        """Servers now and then drop or cut a reply for no cause in the prompt.
+
+        A refusal or a filter is the prompt's doing, so asking again would only hide how often it happens.
+        """
         status, usage = response.replies[0].status, response.usage
-        if status == "ok" or any(reply.status != status for reply in response.replies):
+        if status not in ("empty", "truncated") or any(reply.status != status for reply in response.replies):
             self._passing.update(call.blanks)
             return
         reached_cap = not usage or usage.output_tokens * 2 >= call.request.max_tokens

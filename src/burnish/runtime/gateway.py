@@ -32,6 +32,8 @@ class Caller(Protocol):
     def client(self) -> ModelClient: ...
     @property
     def meter(self) -> Meter: ...
+    @property
+    def phase(self) -> str: ...
 
 
 class Gateway:
@@ -44,8 +46,11 @@ class Gateway:
         cap: Budget,
         emit: Listener,
         concurrency: int | None = None,
+        *,
+        tests_reuse: bool = False,
     ) -> None:
         self._concurrency = concurrency
+        self._tests_reuse = tests_reuse
         self.journal = journal
         self.spend = Spend(journal, cap)
         self.emit = emit
@@ -77,7 +82,8 @@ class Gateway:
         self._note_step(role.meter, keys)
         while busy := next(filter(None, map(self._in_flight.get, keys)), None):
             await busy.wait()  # the same request is on its way for another row or model
-        found = {key: record for key in keys if (record := self._stored(key, role.client.backend, cache))}
+        readable = cache if self._may_reuse(role) else None
+        found = {key: record for key in keys if (record := self._stored(key, role.client.backend, readable))}
         self.stored += sum(record.usage.calls for record in found.values())
         if missing := [key for key in keys if key not in found]:
             done = asyncio.Event()
@@ -108,6 +114,10 @@ class Gateway:
         Earlier failures stand. The search has built on them, and would otherwise leave its paid path.
         """
         self.journal.forget_unanswered(self._step_keys)
+
+    def _may_reuse(self, role: Caller) -> bool:
+        """Whether another run's replies will do. A test must see it if a server's model has changed."""
+        return role.phase != "test" or role.client.backend.embedded or self._tests_reuse
 
     def _note_step(self, meter: Meter, keys: Sequence[bytes]) -> None:
         if self._step != (meter, meter.steps):

@@ -65,7 +65,7 @@ class Journal(Store):
         row = self.db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
         try:
             return row and json.loads(row[0])
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise Damaged(f"its note {name} cannot be read") from None
 
     def enter(self, name: str, value: object) -> int:

@@ -49,7 +49,7 @@ class BoundModel:
     def backend(self) -> Backend:
         return self.client.backend
 
-    def beside(self, config: ModelConfig) -> "BoundModel":
+    def beside(self, config: ModelConfig) -> BoundModel:
         """Another role in the same piece of work, which pays from the same meter."""
         return bind(config, self.gateway, self.meter, self.seed, self.phase)
 

@@ -66,7 +66,7 @@ class Store:
             if isinstance(text, str) and status in _STATUSES and min(*usage[:3], usage[3] or 0) >= 0:
                 reply = Reply(text, status, logprobs and tuple(json.loads(logprobs)))
                 return StoredReply(reply, Usage(*usage))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass
         raise Damaged("a reply cannot be read")
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from burnish.core.messages import Status
 from burnish.core.results import JudgeCheck
 from burnish.core.rows import Row
 from burnish.core.scores import Score
@@ -30,14 +31,19 @@ class Match:
 
 
 class Scorer(ABC):
+    """Only `name` and `score` are needed. The rest tells a search and the guards about the task."""
+
     name: str
     labels: tuple[str, ...] = ()  # the answers that are allowed, where they are few
-    named_labels: tuple[
-        str, ...
-    ] = ()  # the same, where a prompt must name them; options' letters need not be
+    named_labels: tuple[str, ...] = ()  # those of them that a prompt should list: "billing", but not "B"
+    averaged_by_label: bool = False  # whether the task's score is the mean F1 over labels, and not over rows
+    has_answers: bool = True  # whether a row has one right answer, which a reply could give alone
     explains: bool = True  # whether its feedback says more than the right answer does
-    first_rows: int = 12  # that a race needs before it drops anyone; graded scores need fewer than 0 or 1
-    match_batches: int | None = None  # first batches to score before a bracket; None: the scores decide it
+    scores_keys: bool = False  # whether the right answers decide which keys a JSON reply should have
+    failures: tuple[Status, ...] = ("too_long", "filtered", "refused")  # replies that score 0 unread
+    first_rows: int = 12  # the rows that a race starts on; finer scores than right or wrong need fewer
+    # Where matches decide a bracket, the scores only seed it, and so many first batches of rows will do.
+    match_batches: int | None = None
     # A prompt for this kind of task and its rewrite, for an optimizer that needs to see a worked reply.
     sample_rewrite: tuple[str, str] = (
         "Is the writer happy or upset?\n\n{text}",
@@ -48,6 +54,10 @@ class Scorer(ABC):
 
     @abstractmethod
     async def score(self, row: Row, output: str) -> Score: ...
+
+    def label_of(self, row: Row) -> str | None:
+        """The row's right label, if this scorer sorts rows into labels."""
+        return None
 
     def instruction(self) -> str | None:
         """The plainest prompt that asks for what this scorer reads, if there is one."""

@@ -11,7 +11,7 @@ class Candidate:
     prompts: Prompts
     round: int
     origin: str  # how it was made, in a few words
-    parents: tuple["Candidate", ...] = ()
+    parents: tuple[Candidate, ...] = ()
     score: float | None = None  # on the search rows that it has met, without any bonus
     entropy: float | None = None
     rows: int = 0  # how many those are

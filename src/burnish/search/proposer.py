@@ -44,7 +44,7 @@ class Proposer:
         base: Prompts,
         parents: Sequence[Candidate],
         values: Mapping[str, Any],
-        singly: bool = False,
+        nonce: bool = False,
     ) -> list[Prompts]:
         """Up to `count` sound rewrites of `base`. The unsound are recorded, and asked for again."""
         self._vetting.showing(example.row for example in values["examples"])
@@ -55,7 +55,7 @@ class Proposer:
             wanted = trial if trial and not attempt else count - len(drafts)
             asks = [
                 Ask(text, base, part, {**values, "nonce": f"{self._random.getrandbits(32):08x}"}, times)
-                for part, times in self._divide(wanted, singly)
+                for part, times in self._divide(wanted, singly=nonce)
             ]
             try:
                 batches = await self._optimizer.ask(asks)
@@ -91,7 +91,9 @@ class Proposer:
         text = reply.text
         try:
             text = read_proposal(reply, ask.prompts[ask.part])
-            prompts = ask.prompts.with_text(ask.part, self._vetting.repair(text, ask.part))
+            prompts = self._vetting.mend(
+                ask.prompts.with_text(ask.part, self._vetting.repair(text, ask.part))
+            )
             self._pool.check(prompts, [ask.prompts, *drafts])
         except Rejected as why:
             origin = ask.text.name if isinstance(ask.text, MetaPrompt) else "proposal"

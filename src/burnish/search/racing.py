@@ -4,11 +4,10 @@ import math
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from burnish.core.errors import OutOfBudget
 
-Entrant = TypeVar("Entrant", bound=Hashable)
 Scores = Sequence[float | None]
 
 FINALISTS = 3  # halving stops at this many; only evidence thins them further
@@ -16,14 +15,14 @@ HOPELESS = 2.0  # standard errors behind the leader
 _NO_BUDGET = "behind when the budget ran short"
 
 
-class Standing(NamedTuple, Generic[Entrant]):
+class Standing[Entrant: Hashable](NamedTuple):
     entrant: Entrant
     rows: int
     fate: str  # why it left; "" for those that finished
 
 
 @dataclass(frozen=True)
-class Race(Generic[Entrant]):
+class Race[Entrant: Hashable]:
     measure: Callable[[Sequence[Entrant], int], Awaitable[Sequence[Scores]]]  # each one on the first n rows
     rows: int
     first: int  # rows in the first batch; all of them makes the scoring exhaustive
@@ -119,7 +118,7 @@ def race_size(entrants: int, rows: int, first: int) -> int:
     total = entrants * depth
     while depth < rows and entrants > 1:
         entrants = max(min(entrants, FINALISTS), math.ceil(entrants / 2))
-        deeper = min(rows, 2 * depth)
+        deeper = min(rows, _doubled(depth))
         total += entrants * (deeper - depth)
         depth = deeper
     return total

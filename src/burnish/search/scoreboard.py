@@ -51,7 +51,7 @@ class Scoreboard:
         ]
         return sorted(errors, key=lambda error: error[1].score or 0.0)
 
-    def value(self, candidate: Candidate) -> float:
+    def mean_value(self, candidate: Candidate) -> float:
         """Its score with any bonus that the rows earn, as an optimizer may be told it."""
         values = map(self.objective.row_value, self.outcomes(candidate).values())
         return fmean(value for value in values if value is not None)

@@ -2,8 +2,10 @@
 
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from burnish.core.errors import OutOfBudget
 from burnish.core.events import Leader
 from burnish.core.prompts import Prompts
 from burnish.core.results import Round
@@ -17,9 +19,12 @@ from burnish.search.procedure import Procedure
 from burnish.search.proposer import Proposer
 from burnish.search.proposing.optimizer import Example, MetaPrompt, Optimizer
 from burnish.search.proposing.vetting import Vetting
+from burnish.search.safety import Safety
 from burnish.search.schedule import Schedule
 from burnish.search.scoreboard import Scoreboard
 from burnish.search.selection import Selector
+
+_RACES_FOR_A_SAFE_WINNER = 3
 
 
 class Search:
@@ -50,7 +55,8 @@ class Search:
         self.memory: dict[str, Any] = {}
         self.history: list[Round] = []
 
-        vetting = Vetting(self.task, evaluator.program, evaluator.scorer)
+        steering = objective.guards if procedure.cautious else ()
+        vetting = self.vetting = Vetting(self.task, evaluator.program, evaluator.scorer, steering)
         self.pool = Pool(self.task.prompts, vetting)
         self.candidates = self.pool.candidates
         self.seed = self.best = self.candidates[0]
@@ -58,7 +64,8 @@ class Search:
         self.proposer = Proposer(self.optimizer, self.pool, vetting, procedure, self.random)
         self.scoreboard = Scoreboard(evaluator, objective, self.candidates)
         self.schedule = Schedule(procedure, self.pool, self.scoreboard, self.optimizer.cost)
-        self.selector = Selector(self.scoreboard, self.schedule, self.seed)
+        self.selector = Selector(self.scoreboard, self.schedule)
+        self.safety = Safety(self.scoreboard, self.pool, steering, steers=procedure.cautious)
         self._on_leader = on_leader
         self._remarks: list[str] = []
 
@@ -118,7 +125,7 @@ class Search:
             base = parents[0] if parents else self.seed
             texts = {self.task.editable[0]: prompt} if isinstance(prompt, str) else prompt
             prompt = Prompts({**base.prompts, **texts})
-        return self.pool.add(prompt, origin, parents)
+        return self.pool.add(self.vetting.mend(prompt), origin, parents)
 
     def examples(self, candidate: Candidate, count: int) -> list[Example]:
         """A draw of `count` from the rows that the candidate does worst on, with its outputs."""
@@ -131,17 +138,30 @@ class Search:
         return sorted(examples, key=lambda example: example.score or 0.0)[:count]
 
     async def rank(self, candidates: Sequence[Candidate], most_rows: int | None = None) -> list[Candidate]:
-        """Race the candidates and the leader, on at most `most_rows` rows. Gives them best first."""
-        return await self.selector.rank(self.best, candidates, most_rows)
+        """Race the candidates and the leader, on at most `most_rows` rows. Gives them best first.
+
+        Those that fail a guard come last.
+        """
+        ranked = await self.selector.rank(self.best, candidates, most_rows)
+        unsafe: list[Candidate] = []
+        for races_left in reversed(range(_RACES_FOR_A_SAFE_WINNER)):
+            if not self.procedure.cautious or ranked[0] is self.best or await self.safety.may_lead(ranked[0]):
+                break
+            # It may have knocked out safer ones early, so they race again. Rows that they have met are free.
+            unsafe += [each for each in ranked if each is not self.best and self.safety.objects_to(each)]
+            ranked = [each for each in ranked if each not in unsafe]
+            if races_left:
+                with suppress(OutOfBudget):
+                    ranked = await self.selector.rank(self.best, ranked, most_rows)
+        return ranked + unsafe
 
     async def select(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """End a round: race, and let the winner lead. Gives all the entrants, best first."""
         ranked = await self.rank(candidates)
         winner = ranked[0]
         if self.procedure.cautious:
-            winner = next(
-                each for each in ranked if each is self.best or self.selector.may_lead(each, self.best)
-            )
+            winner = next(each for each in ranked if each is self.best or self._unseats_leader(each))
+            winner = await self.safety.drop_harmful_rules(winner)
         self.crown(winner)
         return [winner, *(candidate for candidate in ranked if candidate is not winner)]
 
@@ -170,3 +190,8 @@ class Search:
             ]  # with no prompt, only rows say what the task is
         preference = self.objective.preference if self.procedure.press_preference else None
         return {**values, "examples": examples, "preference": preference}
+
+    def _unseats_leader(self, challenger: Candidate) -> bool:
+        """A leader that has met many more rows is not unseated by a few lucky ones."""
+        enough_rows = 2 * challenger.rows > self.best.rows or self.scoreboard.lead(challenger, self.best) > 1
+        return enough_rows and not self.safety.objects_to(challenger)

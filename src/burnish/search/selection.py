@@ -1,4 +1,4 @@
-"""Races a search's candidates, and says whether a winner may take the lead."""
+"""Races a search's candidates."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,10 +14,9 @@ _STUCK_MISSES = 3  # rows that called for another answer
 
 
 class Selector:
-    def __init__(self, scoreboard: Scoreboard, schedule: Schedule, original: Candidate) -> None:
+    def __init__(self, scoreboard: Scoreboard, schedule: Schedule) -> None:
         self._scoreboard = scoreboard
         self._schedule = schedule
-        self._original = original
         self._waiting: list[Candidate] = []
 
     def enter(self, candidate: Candidate) -> None:
@@ -47,16 +46,6 @@ class Selector:
         for candidate, rows, fate in standings:
             candidate.fate = f"{fate} after {rows} rows" if fate else f"outscored on {rows} rows"
         return [standing.entrant for standing in standings]
-
-    def may_lead(self, challenger: Candidate, leader: Candidate) -> bool:
-        board = self._scoreboard
-        if objection := board.objective.objection(
-            challenger.prompts, board.pairs(self._original, challenger)
-        ):
-            challenger.fate = objection
-            return False
-        # A leader that has met many more rows is not unseated by a few lucky ones.
-        return 2 * challenger.rows > leader.rows or board.lead(challenger, leader) > 1
 
     def _gives_one_answer(self, candidate: Candidate) -> bool:
         """Whether it gives one label to rows that call for several."""

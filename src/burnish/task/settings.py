@@ -6,7 +6,7 @@ its flag and its typed Python keyword from the same declaration.
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
     BaseModel,
@@ -28,7 +28,6 @@ from burnish.task.model_spec import Count, ModelSpec, Price, Strict
 
 Function = SkipJsonSchema[Callable[..., Any]]
 Model = str | ModelSpec | Function
-Checked = TypeVar("Checked", bound=BaseModel)
 
 
 def _as_list(value: object) -> object:
@@ -42,6 +41,9 @@ def _as_text(value: object) -> object:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+Functions = Annotated[
+    tuple[str | Function, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+]
 Models = Annotated[
     tuple[Model, ...],
     BeforeValidator(_as_list, json_schema_input_type=str | ModelSpec | list[str | ModelSpec]),
@@ -83,6 +85,8 @@ class Settings(Strict):
     """A file that holds the system message."""
     edit: Annotated[Literal["system", "user", "both"] | None, AsFlag(PROMPT)] = None
     """What to rewrite. By default the system message, if there is one."""
+    template: Annotated[Literal["jinja", "mustache", "format"] | None, AsFlag(PROMPT)] = None
+    """The prompt's syntax. It is inferred where that is plain."""
     var: Annotated[dict[str, str], BeforeValidator(_as_text), AsFlag(PROMPT, "NAME=VALUE")] = Field(
         default_factory=dict
     )
@@ -98,6 +102,8 @@ class Settings(Strict):
     """The column that the model is asked about."""
     target: Annotated[str | None, AsFlag(ROWS, "COLUMN")] = None
     """The column of right answers."""
+    group: Annotated[str | None, AsFlag(ROWS, "COLUMN")] = None
+    """Rows that share this column's value stay on one side of the split, and count as one in a test."""
     shots: Annotated[PositiveInt, AsFlag(ROWS, "N")] = 5
     """Rows that fill a few-shot template (5)."""
     shots_data: Annotated[Any, AsFlag(ROWS, "FILE")] = None
@@ -114,6 +120,12 @@ class Settings(Strict):
     """A metric's name, or FILE.py:FUNCTION. By default it is inferred."""
     pattern: Annotated[str | None, AsFlag(METRIC, "REGEX")] = None
     """The pattern of the regex metric."""
+    field: Annotated[str | None, AsFlag(METRIC, "KEY")] = None
+    """The field of a JSON reply that holds the label, for macro-f1."""
+    guard: Annotated[Functions, AsFlag(METRIC, "FILE.py:FUNCTION")] = ()
+    """A function of a reply that must not be false more often with the new prompt."""
+    skip_guard: Annotated[Names, AsFlag(METRIC, "NAME")] = ()
+    """A built-in guard to turn off, where you mean to change what it keeps."""
     answer_from: Annotated[Literal["text", "probability"], AsFlag(METRIC)] = "text"
     """Read the text, or take the likeliest label."""
 
@@ -152,6 +164,8 @@ class Settings(Strict):
     """The most words that a new prompt may have."""
     lock: Annotated[Names, AsFlag(SEARCH, "TEXT")] = ()
     """A passage of the prompt that must stay word for word."""
+    no_examples: Annotated[bool, AsFlag(SEARCH)] = False
+    """Put no row's text into the prompt."""
     allow_turns: Annotated[bool, AsFlag(SEARCH)] = False
     """Let worked examples be chat turns. The result is then a list of messages."""
 
@@ -169,8 +183,8 @@ class Settings(Strict):
     """Dollars for a million tokens, where no price is known."""
     seed: Annotated[NonNegativeInt, AsFlag(MODEL, "N")] = 0
     """The seed of the search and the samples. It does not move the split."""
-    cache: Annotated[bool, AsFlag(MODEL)] = True
-    """Share answers with other runs (on)."""
+    cache: Annotated[bool | None, AsFlag(MODEL)] = None
+    """Reuse other runs' answers. By default a search does, and a test only with an embedded model."""
 
     budget_usd: Annotated[PositiveFloat | None, AsFlag(RUN, "X")] = None
     """The most dollars to spend, on all roles and the test."""
@@ -210,7 +224,7 @@ class Settings(Strict):
         return Budget(self.budget_calls, self.budget_tokens, self.budget_usd)
 
 
-def check(kind: type[Checked], values: Mapping[str, Any], where: str = "") -> Checked:
+def check[Checked: BaseModel](kind: type[Checked], values: Mapping[str, Any], where: str = "") -> Checked:
     """Validate `values`, or raise one line about the key at fault. `where` names their file."""
     try:
         return kind.model_validate(values)

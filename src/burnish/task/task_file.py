@@ -70,6 +70,11 @@ def _read(task: Path) -> tuple[dict[str, Any], list[str]]:
             values[key] = folder / expand_user(values[key])
     if isinstance(metric := values.get("metric"), str) and ":" in metric:
         values["metric"] = str(folder / expand_user(metric))
+    if guards := values.get("guard"):
+        values["guard"] = [
+            str(folder / expand_user(str(each)))
+            for each in (guards if isinstance(guards, list) else [guards])
+        ]
     if "response_schema" in values:
         values["response_schema"] = typed(values["response_schema"])
     values |= read_roles(values, folder)

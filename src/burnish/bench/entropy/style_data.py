@@ -78,7 +78,7 @@ def _briefs(data: Path | None) -> list[str]:
             for entry in json.loads(text).values()
             for seeds in [entry["seed_modifiers"]]
         ]
-    except (ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError):
+    except ValueError, LookupError, TypeError, AttributeError, ZeroDivisionError:
         raise InputError(f"{path} must map ids to a writing_prompt and its seed_modifiers.") from None
 
 

@@ -47,6 +47,7 @@ class _Measure(Scorer):
 
     def __init__(self, extra: Json, model: BoundModel | str) -> None:
         self.name, self._extra, self._model = extra["kind"], extra, model
+        self.failures = ("too_long", "filtered")  # a refusal is an answer here, and often the safe one
 
     async def score(self, row: Row, output: str) -> Score:
         if self.name == "coherence":

@@ -105,7 +105,7 @@ def read_mmlu(data: Path | None, task: str) -> Paper:
         return [
             {
                 "question": question.strip(),
-                "options": "\n".join(map("{}. {}".format, "ABCD", options)),
+                "options": "\n".join(map("{}. {}".format, "ABCD", options, strict=False)),
                 "answer": answer.strip(),
             }
             for question, *options, answer in rows

@@ -122,5 +122,5 @@ def read_parquet(data: bytes, origin: str) -> DataTable:
             check_inflated(size, origin)
             batches.append(batch)
         return read_object(pa.Table.from_batches(batches) if batches else [], origin)
-    except (pa.ArrowException, OSError, OverflowError, UnicodeError):
+    except pa.ArrowException, OSError, OverflowError, UnicodeError:
         raise InputError(f"{origin} is a damaged Parquet file. Save or download it again.") from None

@@ -3,4 +3,12 @@
 from burnish.core.registry import Registry
 from burnish.evaluation.guards.guard import Guard
 
-GUARDS: Registry[type[Guard]] = Registry("guard", {})
+GUARDS: Registry[type[Guard]] = Registry(
+    "guard",
+    {
+        "form": "burnish.evaluation.guards.form:FormGuard",
+        "coverage": "burnish.evaluation.guards.coverage:CoverageGuard",
+        "rules": "burnish.evaluation.guards.rules:RulesGuard",
+        "privacy": "burnish.evaluation.guards.privacy:PrivacyGuard",
+    },
+)

@@ -15,7 +15,7 @@ _OPRO = MetaPrompt(__package__, "opro")
 async def opro(search: Search) -> None:
     for count in search.rounds(ROUNDS):
         history = [
-            (each, search.scoreboard.value(each)) for each in search.candidates if each.score is not None
+            (each, search.scoreboard.mean_value(each)) for each in search.candidates if each.score is not None
         ]
         history.sort(key=lambda pair: (pair[1], pair[0].id), reverse=True)
         rows = search.random.sample(search.rows, min(EXEMPLARS, len(search.rows)))

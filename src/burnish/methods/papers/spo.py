@@ -21,7 +21,8 @@ async def spo(search: Search) -> None:
         )
         batches = search.evaluator.scorer.match_batches
         seeds = await search.rank(pool, most_rows=batches and batches * search.schedule.first_batch)
-        played = await play(search, seeds[: count + 1])
+        safe = [each for each in seeds if each is search.best or not search.safety.objects_to(each)]
+        played = await play(search, safe[: count + 1])
         search.memory["feedback"] = played.reasons or reasons, played.points or points
         search.remark("\n".join([*played.reasons, *played.points]))
         search.crown(played.winner)

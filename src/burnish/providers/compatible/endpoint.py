@@ -27,7 +27,7 @@ class Endpoint(Backend):
             self.identity = json.dumps(
                 [where, route.model, spec.api, spec.extra], sort_keys=True, allow_nan=False
             )
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(
                 f"`extra` of {spec.model} holds a value that is not JSON. Put it in quotes."
             ) from None
@@ -88,7 +88,7 @@ class Endpoint(Backend):
             )
         return Response(replies, Usage(1, bill.input, bill.output, self._prices.cost(bill)))
 
-    async def _post(self, sent: Body) -> tuple["Answer", Any]:
+    async def _post(self, sent: Body) -> tuple[Answer, Any]:
         """The server's answer, and its JSON."""
         assert self._transport, "start() comes first"
         answer = await self._transport.post(json.dumps(sent).encode())

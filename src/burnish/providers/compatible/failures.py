@@ -107,7 +107,7 @@ def _wait(headers: Mapping[str, str], codes: str, message: str) -> float | None:
 def _timestamp(date: str) -> float | None:
     try:
         return float(mktime_tz(parts)) if (parts := parsedate_tz(date)) else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -75,7 +75,7 @@ class Prices:
         return max(_rates(price, input_tokens).most(input_tokens, output_tokens) for price in self._possible)
 
     @cached_property
-    def _listed(self) -> "ModelInfo | None":
+    def _listed(self) -> ModelInfo | None:
         if (price_list := self._route.provider.price_list) is None:
             return None
         from genai_prices.data_snapshot import get_snapshot
@@ -88,19 +88,19 @@ class Prices:
         return model if price.input_mtok and price.output_mtok else None  # a blank entry is not a free model
 
     @cached_property
-    def _possible(self) -> "list[ModelPrice]":
+    def _possible(self) -> list[ModelPrice]:
         """Each price of the next day: some change by the hour, and a tier may be denied."""
         now = datetime.now(UTC)
         times = [now + timedelta(hours=hour) for hour in range(25)]
         prices = [self._price_at(time, tier) for time in times for tier in {None, self._tier}]
         return [price for index, price in enumerate(prices) if price not in prices[:index]]
 
-    def _price_at(self, time: datetime, tier: str | None) -> "ModelPrice":
+    def _price_at(self, time: datetime, tier: str | None) -> ModelPrice:
         assert self._listed
         return self._listed.get_prices(time, {"service_tier": tier} if tier else None)
 
 
-def _rates(price: "ModelPrice", input_tokens: int) -> Rates:
+def _rates(price: ModelPrice, input_tokens: int) -> Rates:
     """The library's own sum validates its whole table each time, which costs more than the call itself."""
 
     def rate(name: str, default: float) -> float:

@@ -28,7 +28,7 @@ def parse(text: str) -> Any:
     """The body's JSON, or None. Gemini wraps some bodies in a list."""
     try:
         body = _JSON.decode(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return body[0] if isinstance(body, list) and body else body
 

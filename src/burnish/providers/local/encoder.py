@@ -35,7 +35,7 @@ def local_encoder(hub_id_or_folder: str) -> Encoder:
         return _encoder(hub_id_or_folder)
 
 
-def local_cross_encoder(hub_id_or_folder: str) -> "CrossEncoder":
+def local_cross_encoder(hub_id_or_folder: str) -> CrossEncoder:
     """The RoBERTa classifier of pairs of texts with this name, loaded and downloaded once likewise."""
     with _loading(hub_id_or_folder):
         return _cross_encoder(hub_id_or_folder)

@@ -20,7 +20,7 @@ class Axis:
     ticks: list[float]
 
     @classmethod
-    def over(cls, values: Iterable[float | None], *, format: str = "g") -> "Axis":
+    def over(cls, values: Iterable[float | None], *, format: str = "g") -> Axis:
         """Round ticks that span the values, and that `format` can tell apart."""
         seen = [value for value in values if value is not None and known(value)] or [0.0]
         low, high = min(seen), max(seen)

@@ -13,6 +13,17 @@ _MOST_LABELS = 8  # in a grid; more get a list of the commonest confusions
 _MOST_CONFUSIONS = 15
 
 
+def slices(result: Optimization) -> list[Section]:
+    """Recall by label and accuracy by field, with the worst change first."""
+    if len(result.slices) < 2 or not changed(result):
+        return []
+    ordered = sorted(result.slices, key=lambda each: each.after - each.before)
+    rows = [(each.name, each.rows, each.before, each.after, "fell" if each.fell else "") for each in ordered]
+    columns = ("Label, field or rule", "Rows", "Original", "New prompt", "Beyond chance")
+    note = "The share of its rows that each prompt got right."
+    return [Table(columns, rows, title="Who gains and who loses", note=note)]
+
+
 def confusions(result: Optimization) -> list[Section]:
     """What each prompt answered for each right label."""
     pairs = _scored(result)

@@ -20,7 +20,7 @@ def render(template: str, **values: object) -> str:
 
 
 @cache
-def _environment() -> "Environment":
+def _environment() -> Environment:
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
     environment = Environment(

@@ -67,7 +67,7 @@ def _view(result: Optimization, whole: Optimization, most_rows: int | None) -> d
         "diff": word_diff(result.original_prompt, result.candidate),
         "rows": rows.replace("<", r"\u003c"),  # nothing in a script element may look like a tag
         "shown": len(details.pairs[:most_rows]),
-        "confusions": evidence.confusions(result),
+        "confusions": evidence.slices(result) + evidence.confusions(result),
         "progress": [*evidence.progress(details), *evidence.spending(whole)],
         "judging": evidence.judging(result),
         "stages": _stages(details),

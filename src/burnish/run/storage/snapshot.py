@@ -20,7 +20,7 @@ from burnish.task.models_file import read_roles
 from burnish.task.settings import Settings, check
 from burnish.task.task import TABLES
 
-_CALLABLE = ("model", "optimizer", "judge", "test_judge", "metric", "method")
+_CALLABLE = ("model", "optimizer", "judge", "test_judge", "metric", "guard", "method")
 _FILES = (*TABLES, "prompt_file", "system_file", "models_file", "out")
 
 
@@ -73,6 +73,8 @@ def save(journal: Journal, plan: Plan, budget: Budget) -> Snapshot:
     values |= read_roles(values, Path.cwd())  # a resume may start in another folder
     if isinstance(settings.metric, str) and ":" in settings.metric:
         values["metric"] = str(expand_user(settings.metric).absolute())
+    if "guard" in values:
+        values["guard"] = [str(expand_user(each).absolute()) for each in values["guard"]]
     code, carried = plan.grading.fingerprints
     snapshot = Snapshot(
         secrets.token_hex(16),

@@ -50,8 +50,9 @@ def remember(settings: Settings, snapshot: Snapshot) -> None:
 def _risks(settings: Settings) -> set[str]:
     """What these settings would do that needs trust, each as the end of a sentence."""
     found = set()
-    if isinstance(settings.metric, str) and ":" in settings.metric:
-        found.add(f"run the code in {Path(settings.metric.rpartition(':')[0]).absolute()}")
+    for named in (settings.metric, *settings.guard):
+        if isinstance(named, str) and ":" in named:
+            found.add(f"run the code in {Path(named.rpartition(':')[0]).absolute()}")
     for spec in _endpoints(settings):
         if spec.api_key_env and sends_key_elsewhere(spec):
             found |= {f"send ${spec.api_key_env} to {url}" for url in find_route(spec).urls}

@@ -35,7 +35,7 @@ class Quantity:
     percent: bool
     places: int  # digits after the decimal point
 
-    def equals(self, other: "Quantity") -> bool:
+    def equals(self, other: Quantity) -> bool:
         """`50%` equals both 50 and 0.5. A third equals 0.33 and 0.333, but not 0.3."""
         if self.percent and not other.percent:
             return other.equals(self)

@@ -1,9 +1,11 @@
 """A model that scores one answer, or compares two, against the user's original request."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 from burnish.core.concurrent import gather
 from burnish.core.messages import Message, Messages
@@ -13,16 +15,16 @@ from burnish.core.scores import Score
 from burnish.core.texts import render
 from burnish.core.usage import Usage
 from burnish.runtime.model import BoundModel, ModelConfig
-from burnish.scoring.judge.replies import read_points, read_reasons, read_score, read_verdict
+from burnish.scoring.judge.replies import read_points, read_reasons, read_score, read_verdict, read_yes_or_no
 from burnish.scoring.metrics import JUDGE
 from burnish.scoring.scorer import Match, Pairing, Scorer
 
 Form = Literal["written", "yes_no", "rating"]
 """Reasons and a tag; or, where the model gives token probabilities, one weighed token."""
 
-Value = TypeVar("Value")
 
 _ASKS = 3
+_HARD = re.compile(r"\b(?:never|must)\b", re.IGNORECASE)
 _BRIEF_TOKENS, _REASONS_TOKENS = 150, 100
 _LEVEL = 0.05  # log-odds; two orders that differ by less are a tie
 _SCALES = {"yes_no": ("No", "Yes"), "rating": tuple("0123456789")}
@@ -43,6 +45,13 @@ class Lengths(NamedTuple):
     answer: int = 0
 
 
+@cache
+def hard_rules(requirements: str | None) -> tuple[str, ...]:
+    """The sentences of the requirements that say "never" or "must"."""
+    sentences = re.split(r"(?<=[.!;])\s+|\n", requirements or "")
+    return tuple(sentence.strip(" .;-*") for sentence in sentences if _HARD.search(sentence))
+
+
 def judging_cost(config: ModelConfig, lengths: Lengths, answers: int, form: Form | None = None) -> Usage:
     """About what one call costs that reads so many answers. Before its check, a judge's form is a guess."""
     writes = form == "written" if form else not config.backend.embedded
@@ -61,6 +70,7 @@ class Judge(Scorer):
     checks: tuple[JudgeCheck, ...] = ()
 
     name = JUDGE
+    has_answers = False
     first_rows = 6
     match_batches = 2
     sample_rewrite = (
@@ -84,6 +94,20 @@ class Judge(Scorer):
         return matches
 
     async def score(self, row: Row, output: str) -> Score:
+        score, rules = await self.quality(row, output), hard_rules(self.requirements)
+        if not rules or score.value is None:
+            return score
+        # Each is asked alone, since a judge of overall quality forgives a broken rule in a pleasing answer.
+        kept = zip(rules, await gather(lambda rule: self._keeps(row, output, rule), rules), strict=True)
+        criteria = {rule: float(verdict) for rule, verdict in kept if verdict is not None}
+        broken = [f"It breaks the rule: {rule}." for rule, value in criteria.items() if not value]
+        return replace(
+            score,
+            feedback=" ".join([*broken, score.feedback]).strip(),
+            criteria=tuple((f"rule {rule!r}", value) for rule, value in criteria.items()),
+        )
+
+    async def quality(self, row: Row, output: str) -> Score:
         if not output.strip():
             return Score(0.0, None, "The answer is empty.")
         if self.form == "written":
@@ -130,6 +154,13 @@ class Judge(Scorer):
             return [Match(None, True, reasons, read_points(reply.text))]
         return []
 
+    async def _keeps(self, row: Row, output: str, rule: str) -> bool | None:
+        asked = self._text("rule", row, answer=output, rule=rule)
+        if self.form == "written":
+            return read_yes_or_no((await self.model.ask(asked)).text)
+        weights = await self._weigh(asked, _SCALES["yes_no"])
+        return weights[1] > weights[0] if weights else None
+
     def _text(self, name: str, row: Row, **answers: Any) -> Messages:
         request, follow_ups = self.request(row)
         text = render(
@@ -148,7 +179,9 @@ class Judge(Scorer):
     async def _weigh(self, asked: Messages, options: tuple[str, ...]) -> Sequence[float] | None:
         return (await self.model.ask(asked, options=options, max_tokens=1, temperature=0.0)).logprobs
 
-    async def _read(self, asked: Messages, read: Callable[[str], Value | None]) -> tuple[Value | None, str]:
+    async def _read[Value](
+        self, asked: Messages, read: Callable[[str], Value | None]
+    ) -> tuple[Value | None, str]:
         """Ask again while the reply is unreadable, with a reminder, since a repeat may get the same reply."""
         for attempt in range(_ASKS):
             reminder = "\n\nBe very brief, and do not leave out the closing tag." if attempt else ""

@@ -34,7 +34,7 @@ async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int
 
     async def trial(case: tuple[Row, str, str]) -> tuple[bool, Match]:
         row, text, spoiled = case
-        good, bad = [(await judge.score(row, answer)).value for answer in (text, spoiled)]
+        good, bad = [(await judge.quality(row, answer)).value for answer in (text, spoiled)]
         return good is not None and bad is not None and good > bad, await judge.compare(row, text, spoiled)
 
     trials = await gather(trial, cases)

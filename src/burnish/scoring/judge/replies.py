@@ -15,6 +15,11 @@ def read_verdict(reply: str) -> str | None:
     return _VERDICTS.get(value.casefold().removeprefix("answer ")) if value else None
 
 
+def read_yes_or_no(reply: str) -> bool | None:
+    said = _value(reply, "verdict", "verdict") or without_thinking(reply).strip(" .*")
+    return {"yes": True, "no": False}.get(said.casefold())
+
+
 def read_score(reply: str) -> float | None:
     """From 0 to 1."""
     number = _NUMBER.fullmatch(_value(reply, "score", "score") or "")

@@ -7,11 +7,12 @@ from burnish.core.registry import Registry
 if TYPE_CHECKING:
     from burnish.scoring.metrics.metric import Metric
 
-METRICS: "Registry[type[Metric[Any]]]" = Registry(
+METRICS: Registry[type[Metric[Any]]] = Registry(
     "metric",
     {
         "exact": "burnish.scoring.metrics.text:Exact",
         "label": "burnish.scoring.metrics.label:Label",
+        "macro-f1": "burnish.scoring.metrics.macro_f1:MacroF1",
         "choice": "burnish.scoring.metrics.choice:MultipleChoice",
         "number": "burnish.scoring.metrics.number:Number",
         "contains": "burnish.scoring.metrics.text:Contains",

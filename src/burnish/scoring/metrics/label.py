@@ -32,5 +32,5 @@ class Label(Metric[str]):
         return f"Classify the following. Reply with only one of: {', '.join(self.labels)}."
 
     @staticmethod
-    def class_of(target: str) -> str:
+    def class_of(target: str) -> str | None:
         return target.strip()

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Generic, TypeVar
 
 from burnish.core.errors import InputError
 from burnish.core.rows import Row
@@ -11,10 +10,8 @@ from burnish.scoring.answers.extract import fold
 from burnish.scoring.scorer import Scorer
 from burnish.task.settings import Settings
 
-Expected = TypeVar("Expected")
 
-
-class Metric(Scorer, Generic[Expected]):
+class Metric[Expected](Scorer):
     """Compares an output with what the row's target calls for.
 
     Args:
@@ -38,6 +35,10 @@ class Metric(Scorer, Generic[Expected]):
 
     async def score(self, row: Row, output: str) -> Score:
         return self.grade(self.expect(row), output)
+
+    def label_of(self, row: Row) -> str | None:
+        label = self.class_of(row.target or "")
+        return label and fold(label)
 
     @staticmethod
     def works_without_targets(settings: Settings) -> bool:

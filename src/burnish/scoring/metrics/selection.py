@@ -24,9 +24,9 @@ def choose_metric(task: Task, visible: Sequence[Row]) -> Metric[Any] | CustomMet
     settings, rows = task.settings, [*task.rows, *(task.test_rows or ())]
     name = settings.metric or _inferred(task, rows)
     if callable(name):
-        return CustomMetric(name)
+        return CustomMetric(name, visible)
     if names_a_function(name):
-        return CustomMetric(load_function(name, "metric"))
+        return CustomMetric(load_function(name, "metric"), visible)
     if name == JUDGE:
         return None
     kind = METRICS.find(name, JUDGE, "FILE.py:FUNCTION")

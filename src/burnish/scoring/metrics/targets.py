@@ -60,5 +60,5 @@ def alternatives(target: str) -> list[str]:
 def parsed(text: str) -> object:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None

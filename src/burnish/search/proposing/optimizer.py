@@ -10,16 +10,17 @@ from burnish.core.concurrent import gather
 from burnish.core.messages import Message, Messages, Reply
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
-from burnish.core.texts import is_chinese, literal, quoted, render, render_source, source_of
+from burnish.core.texts import is_chinese, literal, quoted, render, render_source, sources_in
 from burnish.core.usage import Usage
 from burnish.evaluation.evaluator import Evaluator
 from burnish.providers.backend import estimate_tokens
 from burnish.runtime.model import BoundModel, ModelConfig
+from burnish.search.proposing.vetting import GAP
 from burnish.task.chat import SYSTEM, USER, messages_of
 
 _EVIDENCE_SHARES = (1.0, 0.5, 0.2, 0.0)  # how much is sent, as the optimizer finds requests too long
 _EXAMPLE_CHARACTERS = 600
-_JINJA = re.compile(r"\{[{%#].*?[%}#]\}")
+_JINJA_VALUE, _JINJA_TAG = re.compile(r"\{\{.*?\}\}"), re.compile(r"\{[%#].*?[%#]\}")
 _SAMPLE_PLACEHOLDER = re.compile(r"\n\n.*\{text\}\n*")
 
 
@@ -61,10 +62,10 @@ def proposal_cost(optimizer: ModelConfig, prompts: Prompts) -> Usage:
 
 
 def fixed_wording(text: str | MetaPrompt) -> str:
-    """The words of a meta-prompt that are ours, with those of the pieces that meta-prompts share."""
-    sources = [source_of(*text) if isinstance(text, MetaPrompt) else text]
-    sources += [source_of(__package__, name) for name in ("task", "closing", "coach_ask")]
-    return _JINJA.sub(" ", "\n".join(sources))
+    """Our own words, in a method's meta-prompts and the shared pieces, with a `GAP` for each value."""
+    own = sources_in(text.package) if isinstance(text, MetaPrompt) else [text]
+    source = "\n".join([*own, *sources_in(__package__)])
+    return _JINJA_TAG.sub(" ", _JINJA_VALUE.sub(GAP, source))
 
 
 class Optimizer:

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from burnish.core.messages import Reply
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
+from burnish.evaluation.guards.guard import Guard
 from burnish.programs.program import Program
 from burnish.providers.reasoning import strip_reasoning
 from burnish.scoring.answers.extract import words
@@ -19,6 +20,8 @@ _FENCED = re.compile(r"^(`{3,})[\w-]*[ \t]*\n(.*)\n\1[ \t]*$", re.DOTALL | re.MU
 _WANTS_A_PROMPT = re.compile(
     r"\b(?:(?:re)?write|provide|create|give) (?:an?|the|this) (?:\w+ )?prompt\b", re.I
 )
+GAP = "\0"  # in our own wording, where a value goes
+_FEWEST_OF_OURS = 7  # words around such gaps, for a sentence to be known as ours
 _RUN = 8  # this many words in a row from one example are a copy
 
 
@@ -46,7 +49,8 @@ def read_proposal(reply: Reply, original: str) -> str:
 
 
 class Vetting:
-    def __init__(self, task: Task, program: Program, scorer: Scorer) -> None:
+    def __init__(self, task: Task, program: Program, scorer: Scorer, guards: Sequence[Guard] = ()) -> None:
+        self._guards = guards
         self._task = task
         self._program = program
         self._shown: set[Row] = set()
@@ -60,10 +64,17 @@ class Vetting:
         told = f"{self._original} {task.settings.requirements}"
         self._about_prompts = "prompt" in told.lower() or not self._original
         self._ours: set[tuple[str, ...]] = set()
+        self._our_sentences: set[re.Pattern[str]] = set()
 
     def asking(self, wording: str) -> None:
         """Note our own words to the optimizer, which a weak one gives back as its prompt."""
         self._ours |= {run for run in _runs(wording) if " ".join(run) not in self._original}
+        for sentence in re.split(r"[.:?]\s|\n", wording):
+            pieces = [" ".join(words(piece)) for piece in sentence.split(GAP)]
+            if len(pieces) > 1 and len(words(sentence)) >= _FEWEST_OF_OURS:
+                pattern = re.compile(".{1,80}".join(map(re.escape, pieces)))
+                if not pattern.search(self._original):
+                    self._our_sentences.add(pattern)
 
     def showing(self, rows: Iterable[Row]) -> None:
         """Note rows that the optimizer is about to see, and so could copy."""
@@ -86,19 +97,27 @@ class Vetting:
         for slot in reversed(found):
             text = text[: slot.start] + wanted[slot.key] + text[slot.end :]
         meta = _WANTS_A_PROMPT.search(text) and not self._about_prompts
-        if meta or not self._ours.isdisjoint(_runs(text)):
-            raise Rejected("repeats the request for a prompt")
         said = words(text)
+        echoes = any(pattern.search(" ".join(said)) for pattern in self._our_sentences)
+        if meta or echoes or not self._ours.isdisjoint(_runs(text)):
+            raise Rejected("repeats the request for a prompt")
         for length in {len(run) for run in self._passages}:
             if any(tuple(said[start : start + length]) in self._passages for start in range(len(said))):
                 raise Rejected("copies an example")
         return text
 
+    def mend(self, prompts: Prompts) -> Prompts:
+        """With what the guards can put right in the text: lost rules are back, and personal details gone."""
+        for guard in self._guards:
+            prompts = guard.mend(prompts)
+        return prompts
+
     def check(self, prompts: Prompts) -> None:
-        """Hold a whole candidate to its program, and to the user's locks and length cap."""
+        """Hold a whole candidate to its program, the guards, and the user's locks and length cap."""
         task, settings = self._task, self._task.settings
-        if fault := self._program.fault(prompts):
-            raise Rejected(fault)
+        for find_fault in (self._program.fault, *(guard.fault for guard in self._guards)):
+            if fault := find_fault(prompts):
+                raise Rejected(fault)
         for name in task.editable:
             for passage in settings.lock:
                 if passage in task.prompts[name] and passage not in prompts[name]:

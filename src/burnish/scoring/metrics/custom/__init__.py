@@ -5,7 +5,7 @@ import contextlib
 import functools
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import SupportsFloat
 
@@ -14,9 +14,12 @@ from burnish.core.errors import BurnishError
 from burnish.core.names import function_name
 from burnish.core.rows import Row
 from burnish.core.scores import Score
+from burnish.scoring.answers.extract import fold
 from burnish.scoring.metrics import JUDGE, METRICS
 from burnish.scoring.metrics.custom.arguments import binder
 from burnish.scoring.metrics.custom.loading import UserFunction, describe_error
+from burnish.scoring.metrics.label import Label
+from burnish.scoring.metrics.targets import infer_metric
 from burnish.scoring.scorer import Scorer
 
 TIMEOUT = 60.0  # seconds
@@ -24,15 +27,19 @@ _AT_ONCE = 16  # more would only wait for each other while their time runs out
 
 
 class CustomMetric(Scorer):
-    """Calls `function`. If that raises or takes too long, the row is unscored."""
+    """Calls `function`. An output that makes it raise scores 0. If it takes too long, the row is unscored."""
 
-    def __init__(self, function: UserFunction) -> None:
+    def __init__(self, function: UserFunction, rows: Sequence[Row] = ()) -> None:
         name = function_name(function)
         # A result names its metric, and the report must not take this one for a built-in.
         self.name = f"{name} (custom)" if name in (*METRICS, JUDGE) else name
         self.function = function
+        self._has_labels = infer_metric(rows) == Label.name
         self._bind = binder(function)
         self._slots = asyncio.Semaphore(_AT_ONCE)
+
+    def label_of(self, row: Row) -> str | None:
+        return fold(row.target) if self._has_labels and row.target else None
 
     async def score(self, row: Row, output: str) -> Score:
         call = functools.partial(_guarded, self._bind(row, output))
@@ -57,7 +64,7 @@ def _guarded(call: Callable[[], object]) -> object:
 
 
 def _raised(error: BaseException) -> Score:
-    return Score(None, feedback=f"The metric raised {describe_error(error)}.")
+    return Score(0.0, feedback=f"The metric raised {describe_error(error)}.", error=True)
 
 
 def _as_score(result: object, row: Row, output: str) -> Score:

@@ -18,7 +18,7 @@ _NAMES = {
 _MEANINGS = {name: meaning for meaning, names in _NAMES.items() for name in names.split()}
 
 
-def binder(function: UserFunction) -> Callable[[Row, str], Callable[[], object]]:
+def binder(function: UserFunction, kind: str = "metric") -> Callable[[Row, str], Callable[[], object]]:
     """Works out the arguments once. What it gives back makes the call for one row and output."""
     try:
         every = inspect.signature(function).parameters.values()
@@ -26,8 +26,8 @@ def binder(function: UserFunction) -> Callable[[Row, str], Callable[[], object]]
         return lambda row, output: functools.partial(function, output, row.target)
     parameters = [each for each in every if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     if not parameters:
-        raise InputError("The metric names no arguments. Define it like: def score(output, target).")
-    meanings = _meanings(parameters)
+        raise InputError(f"The {kind} names no arguments. Define it like: def check(output, target).")
+    meanings = _meanings(parameters, kind)
     by_position = [each for each in parameters if each.kind != each.KEYWORD_ONLY]
 
     def bind(row: Row, output: str) -> Callable[[], object]:
@@ -39,7 +39,7 @@ def binder(function: UserFunction) -> Callable[[Row, str], Callable[[], object]]
     return bind
 
 
-def _meanings(parameters: Sequence[Parameter]) -> dict[str, str]:
+def _meanings(parameters: Sequence[Parameter], kind: str) -> dict[str, str]:
     """A known name says what it takes. An unknown one goes by its place: the output, then the target."""
     names = [parameter.name for parameter in parameters]
     meanings = {name: _MEANINGS[name] for name in names if name in _MEANINGS}
@@ -58,14 +58,14 @@ def _meanings(parameters: Sequence[Parameter]) -> dict[str, str]:
         if usual and usual not in meanings.values() and (required or parameter.default is None):
             meanings[name] = usual
         elif required:
-            raise _unclear(name)
+            raise _unclear(name, kind)
     if "output" not in meanings.values():
-        raise InputError("No argument of the metric takes the model's output. Name one `output`.")
+        raise InputError(f"No argument of the {kind} takes the model's output. Name one `output`.")
     return meanings
 
 
-def _unclear(name: str) -> InputError:
+def _unclear(name: str, kind: str) -> InputError:
     return InputError(
-        f"It is unclear what the metric's argument {name!r} should get. "
+        f"It is unclear what the {kind}'s argument {name!r} should get. "
         "Name it output, target, input or row, or give it a default."
     )

@@ -18,13 +18,17 @@ class JournaledMetric(Scorer):
         self._gateway = gateway
         self._meter = meter
 
+    def label_of(self, row: Row) -> str | None:
+        return self._metric.label_of(row)
+
     async def score(self, row: Row, output: str) -> Score:
         async def work() -> Reply:
             score = await self._metric.score(row, output)
             fields = [score.value, score.answer, well_formed(score.feedback), *score.criteria]
-            return Reply(json.dumps(fields), "failed" if score.value is None else "ok")
+            return Reply(json.dumps(fields), "failed" if score.value is None or score.error else "ok")
 
         asked = ["score", dict(row.fields), row.history, output]
         reply = await self._gateway.once(self._meter, asked, work)
         value, answer, feedback, *criteria = json.loads(reply.text)
-        return Score(value, answer, feedback, tuple(map(tuple, criteria)))
+        raised = reply.status == "failed" and value is not None
+        return Score(value, answer, feedback, tuple(map(tuple, criteria)), raised)
