@@ -54,12 +54,12 @@ def scripted(monkeypatch):
     """No example reaches a provider or loads a model."""
     names, opened, estimate = {}, ModelResolver._open, entropy.entropy_and_groups
 
-    def on_loopback(self, model, default):
+    def on_loopback(self, model):
         if not (callable(model) or "parrot:" in str(model)):
             spec = ModelSpec(model=model) if isinstance(model, str) else model
             name = f"m{names.setdefault(spec.model, len(names))}@{server.url}"
             model = ModelSpec(model=name, price={"input": 0.1, "output": 0.4})
-        return opened(self, model, default)
+        return opened(self, model)
 
     def hashed(texts):
         return [[world.chance(text, axis) - 0.5 for axis in range(32)] for text in texts]

@@ -20,13 +20,14 @@ from burnish.run.choose import choose_program
 from burnish.scoring.metrics import JUDGE, METRICS
 from burnish.scoring.metrics.selection import choose_metric
 from burnish.scoring.metrics.targets import infer_metric
+from burnish.task.model_names import EXAMPLE_MODEL
 from burnish.task.settings import Settings, check
 from burnish.task.task import Task, load_task
 from burnish.task.template import slots
 
 TASK, SCHEMA = "task.yaml", "task.schema.json"
 _FOR_EDITORS = f"# yaml-language-server: $schema={SCHEMA}\n"
-_NO_MODEL = "# With no model named, small ones run on this machine.\n# model: openai:gpt-5-mini\n"
+_NO_MODEL = f"# With no model named, a small one runs on this machine.\n# model: {EXAMPLE_MODEL}\n"
 _TO_FILL_IN = "# max_tokens: 256  # as in production\n# budget_calls: 1000\n"
 
 

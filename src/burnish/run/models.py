@@ -15,12 +15,11 @@ from burnish.providers.compatible.embeddings import Embeddings
 from burnish.providers.function import FunctionBackend
 from burnish.runtime.model import ModelConfig
 from burnish.task.chat import messages_of
+from burnish.task.model_names import DEFAULT_MODEL
 from burnish.task.model_spec import DECODING, ModelSpec
 from burnish.task.settings import Model, Settings
 from burnish.task.task import Task
 
-DEFAULT_TARGET = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
-DEFAULT_HELPER = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"  # optimizer and judge, where no model is named
 _SAMPLING_TEMPERATURE = 0.8
 _CALLS_AT_THEIR_CAP = 25  # the fewest that a budget must cover
 _LEAST_CAP = 256
@@ -40,7 +39,7 @@ class ModelResolver:
         self._settings = settings
         self._emit = emit
         self._functions: list[object] = []
-        self.targets = [self._open(model, DEFAULT_TARGET) for model in settings.model or [DEFAULT_TARGET]]
+        self.targets = [self._open(model) for model in settings.model or [DEFAULT_MODEL]]
         if len({spec.model_dump_json() for _, spec in self.targets}) < len(self.targets):
             raise InputError("One model is named twice. Name each once.")
 
@@ -94,14 +93,14 @@ class ModelResolver:
                 named = ModelSpec(model=named)
             if isinstance(named, ModelSpec):
                 named = named.model_copy(update=decoding)
-        model = self._open(named, DEFAULT_HELPER)
+        model = self._open(named)
         if model.backend.takes_row:
             raise InputError(
                 f"{model.backend.name} takes a row, so it cannot be the {role}. Name a model as `{role}`."
             )
         return model
 
-    def _open(self, named: Model, default: str) -> OpenModel:
+    def _open(self, named: Model) -> OpenModel:
         if callable(named):
             if named not in self._functions:
                 self._functions.append(named)
@@ -111,7 +110,7 @@ class ModelResolver:
             return OpenModel(FunctionBackend(named, spec), spec)
         spec = ModelSpec(model=named) if isinstance(named, str) else named
         if not spec.model:
-            spec = spec.model_copy(update={"model": default})
+            spec = spec.model_copy(update={"model": DEFAULT_MODEL})
         spec = self._priced(spec, open_backend(spec, self._emit))
         return OpenModel(open_backend(spec, self._emit), spec)
 

@@ -8,5 +8,5 @@ target: team
 max_tokens: 16  # as in production: only a label is wanted
 budget_calls: 1000
 
-# With no model named, SmolLM2 runs on this machine: 360M as the target, 1.7B as the optimizer.
-# model: openai:gpt-5-mini
+# With no model named, a small one runs on this machine.
+# model: openai:gpt-6-luna
