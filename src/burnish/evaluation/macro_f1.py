@@ -1,8 +1,9 @@
 """The objective that is the mean F1 over labels, and its intervals.
 
 F1 is not a mean over rows, but Gaffke's construction (see `stats.py`) carries over: add one row that is as
-bad as a row can be, weight the rows at random, and take a quantile. `benchmarks/guards.py` measures how often
-that errs.
+bad as a row can be, weight the rows at random, and take a quantile. Weights cannot move the F1 of a
+label that has one row, so the interval of a gain is also at least as wide as a permutation test asks.
+`benchmarks/guards.py` measures how often it errs.
 """
 
 from collections import Counter
@@ -50,7 +51,11 @@ class MeanF1(Objective):
     def compare(self, pairs: Sequence[Paired], alpha: float) -> Change:
         cells = self._cells(pairs)
         before, after = macro_f1(cells)
-        return Change(before=before, after=after, interval=_bounds(cells, alpha, paired=True))
+        low, high = _bounds(cells, alpha, paired=True)
+        gain, chance = after - before, _gain_by_chance(cells, alpha)
+        return Change(
+            before=before, after=after, interval=(min(low, gain - chance), max(high, gain + chance))
+        )
 
     def _cells(self, pairs: Iterable[Paired]) -> Counter[Cell]:
         """A row with several samples counts once, by its first."""
@@ -89,6 +94,18 @@ def _bounds(cells: Counter[Cell], alpha: float, *, paired: bool) -> Interval:
         bounds.append(float(np.quantile(after - before, quantile)))
     before, after = macro_f1(cells)
     return min(bounds[0], after - before), max(bounds[1], after - before)
+
+
+def _gain_by_chance(cells: Counter[Cell], alpha: float) -> float:
+    """The gain that two equal prompts seldom pass: the same rows, each with its answers swapped at random."""
+    import numpy as np
+
+    kept = sorted(cells)
+    swapped = [(right, after, before) for right, before, after in kept]
+    counts = np.array([cells[cell] for cell in kept])
+    swaps = np.random.default_rng(0).binomial(counts, 0.5, size=(_DRAWS, len(kept)))
+    before, after = _weighted_f1(kept + swapped, np.hstack([counts - swaps, swaps]).astype(float))
+    return float(np.quantile(np.abs(after - before), 1 - alpha))
 
 
 def _weighted_f1(cells: Sequence[Cell], weights: Any) -> list[Any]:

@@ -9,6 +9,7 @@ from burnish.search.candidate import Candidate
 from burnish.search.pool import Pool
 from burnish.search.scoreboard import Scoreboard
 
+_DOUBTS_PASSES, _DOUBTS_SHARE = 5, 0.2  # the second is of the budget that is left
 _EXPERIMENT_ROWS = (12, 25, 50)
 _CLEARLY_BETTER = 2.0  # standard errors
 
@@ -33,15 +34,23 @@ class Safety:
 
     async def may_lead(self, candidate: Candidate) -> bool:
         """The same, after scoring it and the original on any rows that a guard has doubts about."""
-        if self.objects_to(candidate):
-            return False
         board = self._scoreboard
-        pairs = board.pairs(self._original, candidate)
-        met = {pair.row for pair in pairs}
-        unmet = [row for row in board.rows if row not in met]
-        if rows := [row for guard in self._guards for row in guard.rows_to_try(pairs, unmet)]:
+        allowed = board.evaluator.meter.left * _DOUBTS_SHARE
+        for _ in range(_DOUBTS_PASSES):
+            if self.objects_to(candidate):
+                return False
+            pairs = board.pairs(self._original, candidate)
+            met = {pair.row for pair in pairs}
+            unmet = [row for row in board.rows if row not in met]
+            rows = list(
+                dict.fromkeys(row for guard in self._guards for row in guard.rows_to_try(pairs, unmet))
+            )
+            cost = board.cost([self._original, candidate], rows)
+            if not rows or allowed.fits(cost) < 1:
+                break
+            allowed -= cost
             with suppress(OutOfBudget):
-                await board.measure([self._original, candidate], list(dict.fromkeys(rows)))
+                await board.measure([self._original, candidate], rows)
         return not self.objects_to(candidate)
 
     async def drop_harmful_rules(self, leader: Candidate) -> Candidate:

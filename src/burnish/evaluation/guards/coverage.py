@@ -13,8 +13,9 @@ from burnish.evaluation.guards.guard import Guard
 from burnish.evaluation.outcome import Outcome, Paired
 from burnish.scoring.scorer import Scorer
 
-ALPHA = 0.035  # with the form's, under 5% of sound prompts are blocked
+ALPHA = 0.03  # with the form's, under 5% of sound prompts are blocked
 _SEARCH_ALPHA = 0.1
+_DOUBTFUL = 0.7  # of the original's recall
 _ROWS_A_DOUBT, _ROWS_UNTRIED, _MOST_DOUBTS = 4, 3, 3
 
 
@@ -33,9 +34,10 @@ class CoverageGuard(Guard):
         return _describe_falls(tally_slices(self.scorer, pairs), _SEARCH_ALPHA)
 
     def rows_to_try(self, pairs: Sequence[Paired], unmet: Sequence[Row]) -> list[Row]:
-        """More rows of labels that only the original has got right, and of rare ones that are untried."""
+        """More rows of the labels that look far worse so far, and of rare ones that are untried."""
         tallies = tally_slices(self.scorer, pairs)
-        doubts = [name for name, tally in tallies.items() if tally.before and not tally.after]
+        doubts = [name for name, tally in tallies.items() if tally.after < _DOUBTFUL * tally.before]
+        doubts.sort(key=lambda name: tallies[name].after - tallies[name].before)
         wanted = Counter(dict.fromkeys(doubts[:_MOST_DOUBTS], _ROWS_A_DOUBT))
         for name in self._rare_labels[:_MOST_DOUBTS]:
             if name not in tallies:
@@ -90,6 +92,8 @@ def _label_slice(scorer: Scorer, row: Row) -> str:
 
 
 def _criteria(outcome: Outcome) -> dict[str, float]:
+    if len(outcome.scores) == 1:
+        return dict(outcome.scores[0].criteria)
     values = defaultdict(list)
     for score in outcome.scores:
         for name, value in score.criteria:

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
+from functools import lru_cache
 
 from burnish.core.prompts import Prompts
 from burnish.core.results import GuardCheck
@@ -97,12 +97,14 @@ class FormGuard(Guard):
 
     def _forms(self, outcome: Outcome) -> dict[str, float]:
         """Each form that its outputs have, and the share of them that have it."""
-        found = [
-            dict.fromkeys(forms_of(rollout.output, self._answer(score), self.scorer.labels))
-            for rollout, score in zip(outcome.rollouts, outcome.scores, strict=True)
-            if score.value is not None
+        forms: dict[str, float] = {}
+        scored = [
+            pair for pair in zip(outcome.rollouts, outcome.scores, strict=True) if pair[1].value is not None
         ]
-        return {form: fmean(form in each for each in found) for forms in found for form in forms}
+        for rollout, score in scored:
+            for form in forms_of(rollout.output, self._answer(score), self.scorer.labels):
+                forms[form] = forms.get(form, 0.0) + 1 / len(scored)
+        return forms
 
     def _answer(self, score: Score) -> str | None:
         """An open-ended reply is never a bare answer, however short."""
@@ -113,7 +115,8 @@ class FormGuard(Guard):
         return bool(inside and self.task.template.inputs(inside[1]))
 
 
-def forms_of(output: str, answer: str | None, labels: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=1024)
+def forms_of(output: str, answer: str | None, labels: tuple[str, ...]) -> tuple[str, ...]:
     """What code that parses this output might count on."""
     text, forms = output.strip()[:_LONGEST_SCANNED], []
     if keys := _json_keys(output):
@@ -132,7 +135,7 @@ def forms_of(output: str, answer: str | None, labels: Sequence[str]) -> list[str
     forms += map(_in_tags, _TAG_PAIR.findall(text))
     if not keys:
         forms += [f"a line that starts with {name}:" for name in _FIELD_LINE.findall(text)]
-    return forms
+    return tuple(dict.fromkeys(forms))
 
 
 def _json_keys(text: str) -> list[str]:
