@@ -34,6 +34,7 @@ class Scorer(ABC):
     """Only `name` and `score` are needed. The rest tells a search and the guards about the task."""
 
     name: str
+    rule: str = ""  # how a reply is scored, in a sentence for the optimizer
     labels: tuple[str, ...] = ()  # the answers that are allowed, where they are few
     named_labels: tuple[str, ...] = ()  # those of them that a prompt should list: "billing", but not "B"
     averaged_by_label: bool = False  # whether the task's score is the mean F1 over labels, and not over rows

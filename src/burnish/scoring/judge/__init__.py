@@ -70,6 +70,7 @@ class Judge(Scorer):
     checks: tuple[JudgeCheck, ...] = ()
 
     name = JUDGE
+    rule = "A judge scores it from 0 to 100, against the original request."
     has_answers = False
     first_rows = 6
     match_batches = 2

@@ -21,6 +21,7 @@ class Question(NamedTuple):
 
 class MultipleChoice(Metric[Question]):
     name = "choice"
+    rule = "It must pick the right option's letter."
     explains = False
     reads_answer = True
 

@@ -18,6 +18,7 @@ _MOST_CATEGORIES = 20
 
 class JsonFields(Metric[dict[str, Any] | list[Any]]):
     name = "json"
+    rule = "Its JSON scores by the share of fields that match. Missing and extra ones cost."
     scores_keys = True
 
     def __init__(self, rows: Sequence[Row], visible: Sequence[Row], settings: Settings) -> None:

@@ -13,6 +13,7 @@ from burnish.task.settings import Settings
 
 class Label(Metric[str]):
     name = "label"
+    rule = "It must commit to the one right label."
     explains = False
     reads_answer = True
 

@@ -17,6 +17,7 @@ class MacroF1(Label):
     """Reads a label, as `label` does; or with `field`, that field of a JSON reply."""
 
     name = "macro-f1"
+    rule = "It must give the right label. A rare label counts as much as a common one."
     options = ("field",)
     averaged_by_label = True
 

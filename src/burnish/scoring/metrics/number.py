@@ -8,6 +8,7 @@ from burnish.scoring.metrics.metric import Metric, right_or_wrong, target_of, un
 
 class Number(Metric[Quantity]):
     name = "number"
+    rule = "Its final number must be the right one."
     explains = False
     reads_answer = True
 

@@ -20,6 +20,7 @@ class Wanted(NamedTuple):
 
 class Regex(Metric[Wanted]):
     name = "regex"
+    rule = "It must match a regular expression."
     options = ("pattern",)
 
     def __init__(self, rows: Sequence[Row], visible: Sequence[Row], settings: Settings) -> None:

@@ -13,6 +13,7 @@ from burnish.scoring.metrics.targets import alternatives
 
 class Exact(Metric[list[str]]):
     name = "exact"
+    rule = "Its answer must be the right one exactly, apart from case and spacing."
     explains = False
 
     def expect(self, row: Row) -> list[str]:
@@ -31,6 +32,7 @@ class Exact(Metric[list[str]]):
 
 class Contains(Metric[list[str]]):
     name = "contains"
+    rule = "It must contain the right answer word for word."
 
     def expect(self, row: Row) -> list[str]:
         return alternatives(target_of(row))
@@ -47,6 +49,7 @@ class Contains(Metric[list[str]]):
 
 class WordF1(Metric[list[str]]):
     name = "f1"
+    rule = "It scores by the words that it shares with the right answer. Extra words cost."
 
     def expect(self, row: Row) -> list[str]:
         return alternatives(target_of(row))
