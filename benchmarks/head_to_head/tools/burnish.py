@@ -1,36 +1,35 @@
-"""burnish, by method. It reaches the models as the rivals do, so it has no constrained decoding."""
+"""burnish's `auto`. It reaches the models as the rivals do, so it has no constrained decoding."""
 
 import burnish
-from benchmarks.head_to_head.tools import CALLS_AT_ONCE, PATIENCE, ablations, serve
-from burnish.task.template import Template
+from benchmarks.head_to_head.tools import CALLS_AT_ONCE, INPUT, OPTIMIZER_TOKENS, PATIENCE, serve
+from burnish.core.events import Leader
 
 
 def optimize(job):
-    name, _, part = job.tool.partition("-no-")
-    if part:
-        ablations.remove(part)
+    def on_event(event):
+        if isinstance(event, Leader):
+            job.checkpoint(event.prompt)
+
+    job.checkpoint(job.instruction)
     result = burnish.optimize(
-        job.prompt,
+        INPUT,
         job.rows,
+        system=job.instruction,
         input="text",
         target="answer",
         metric=job.metric,
         model={"model": f"target@{job.api}", "timeout": PATIENCE},
-        optimizer={"model": f"optimizer@{job.api}", "timeout": PATIENCE},
-        method=name.removesuffix("-turns"),
-        allow_turns=job.tool.endswith("-turns"),
+        optimizer={"model": f"optimizer@{job.api}", "timeout": PATIENCE, "max_tokens": OPTIMIZER_TOKENS},
         temperature=0,
         max_tokens=job.max_tokens,
         test_size=0,
         budget_tokens=job.budget,
         seed=job.seed,
         concurrency=CALLS_AT_ONCE,
+        on_event=on_event,
         out="run",
     )
-    print(result.candidate_messages)
-    *before, last = result.candidate_messages
-    template = Template(columns={"text": "text"})
-    return lambda text: job.ask([*before, last | {"content": template.fill(last["content"], {"text": text})}])
+    job.checkpoint(result.candidate)
 
 
 if __name__ == "__main__":
