@@ -18,6 +18,7 @@ PACKAGES = {
     "promptolution": ["promptolution[api]==2.3.0"],
     "inspect_ai": ["inspect-ai==0.3.285", "openai==3.77.0", "agent-client-protocol<1"],  # it fails with 1.2
 }
+OLDER_PYTHONS = {"promptolution": "3.12"}  # the newest that it supports
 OFFLINE = {
     "DO_NOT_TRACK": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -35,7 +36,10 @@ def interpreter(tool):
     if not (done.exists() and json.loads(done.read_bytes()) == packages):
         print(f"Installing {' '.join(packages)} in {folder}", flush=True)
         uv = shutil.which("uv")
-        venv.create(folder, clear=True, with_pip=not uv, symlinks=os.name != "nt")
+        if tool in OLDER_PYTHONS:
+            subprocess.run(["uv", "venv", "--clear", "--python", OLDER_PYTHONS[tool], folder], check=True)
+        else:
+            venv.create(folder, clear=True, with_pip=not uv, symlinks=os.name != "nt")
         pip = [python, "-m", "pip", "install", "--no-compile"]
         install = [uv, "pip", "install", "--python", python] if uv else pip
         subprocess.run([*install, "--quiet", *packages], check=True)

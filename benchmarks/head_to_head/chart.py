@@ -5,15 +5,15 @@ from burnish.report.html.charts import Axis
 
 WIDTH, HEIGHT, LEGEND = 440, 270, 60  # of a panel, and the height of the legend
 LEFT, RIGHT, TOP, BOTTOM = 55, 25, 30, 50
-_COLOURS = "#000000 #999999 #0072b2 #009e73 #56b4e9 #d55e00 #e69f00 #cc79a7 #882255 #7a68c4 #8c7a3b"
-COLOURS = dict(zip(grid.CHARTED, _COLOURS.split(), strict=True))
+_COLOURS = "#000000 #999999 #8c7a3b #0072b2 #56b4e9 #009e73 #d55e00"
+COLOURS = dict(zip(grid.TOOLS, _COLOURS.split(), strict=True))
 
 
 def draw(panels):
     """`panels` holds, for each task and tool, points of (tokens, score, low, high)."""
     parts = []
     for number, tool in enumerate(
-        tool for tool in grid.CHARTED if any(tool in each for each in panels.values())
+        tool for tool in grid.TOOLS if any(tool in each for each in panels.values())
     ):
         x, y = LEFT + 135 * (number % 6), 20 + 22 * (number // 6)
         parts += [_marker(tool, x, y), _text(x + 10, y + 4, tool, "start")]
@@ -61,7 +61,7 @@ def _panel(task, series):
 
 def _marker(tool, x, y):
     """Round for burnish, square for the others."""
-    rounding = 5 if tool in grid.METHODS else 0
+    rounding = 5 if tool == "auto" else 0
     return (
         f'<rect x="{x - 4.5:g}" y="{y - 4.5:g}" width="9" height="9" rx="{rounding}" fill="{COLOURS[tool]}"/>'
     )

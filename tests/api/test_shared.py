@@ -31,7 +31,7 @@ def optimize(*models, words, **settings):
 def test_the_shared_prompt_is_good_on_all_though_it_is_best_on_none():
     one = target({"": 0.3, "Apple": 1.0, "Cherry": 0.9}, "Berry")
     two = target({"": 0.3, "Berry": 1.0, "Cherry": 0.9}, "Apple")
-    result = optimize(one, two, words=["Apple.", "Berry.", "Cherry."])
+    result = optimize(one, two, words=["Cherry.", "Apple.", "Berry."], rounds=2, candidates=2)
     shared = result.shared
     assert [each.prompt.split()[0] for each in (*result.models, shared)] == ["Apple.", "Berry.", "Cherry."]
     assert shared.verdict == "better"

@@ -72,7 +72,8 @@ def score(out, **settings):
         return ("even", "odd")[int(number) % 2] if len(messages) > 3 else "even"
 
     usual = {"input": "text", "target": "label", "budget_calls": 30, "test_size": 6, "cache": False}
-    burnish.optimize(data=rows, model=target, optimizer=world.function(), out=out, **usual | settings)
+    usual |= {"optimizer": lambda prompt: "", "no_examples": not turns}
+    burnish.optimize(data=rows, model=target, out=out, **usual | settings)
     result = burnish.load(out)
     row = rows[result.details.pairs[0].row - 1]
     asked = [each for each in sent if row["text"] in "".join(turn["content"] for turn in each)]

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _OUR_TAG = re.compile(
-    r"<(?=\s*/?\s*(prompt|verdict|score|reasons|points|request|answer(_[ab])?|reference|think)\s*>)",
+    r"<(?=\s*/?\s*(prompt|verdict|score|reasons|points|request|answer(_[ab])?|reference|think|add|old|new)\s*>)",
     re.IGNORECASE,
 )
 

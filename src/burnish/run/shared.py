@@ -116,6 +116,7 @@ def _total_gain(prompts: Prompts, searches: Sequence[Search], rows: Sequence[Row
 
 def _strongest(search: Search) -> list[Prompts]:
     """The finalist, and then whichever lasted longest in the races."""
-    others = sorted(search.candidates, key=lambda each: (each.rows, each.score or 0), reverse=True)
+    shortest_first = sorted(search.candidates, key=lambda each: len(search.task.show(each.prompts)))
+    others = sorted(shortest_first, key=lambda each: (each.rows, each.score or 0), reverse=True)
     ranked = [each for each in (search.best, *others) if each.rows and each is not search.seed]
     return list(dict.fromkeys(each.prompts for each in ranked))[:_ENTRANTS_EACH]

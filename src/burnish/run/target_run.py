@@ -66,7 +66,9 @@ class TargetRun:
         optimizer = context.bind(plan.optimizer, meters.search)
         objective = plan.objective(searching)
         self.test = HeldOutTest(testing, objective, plan.test_rows)
-        self.search = Search(searching, optimizer, objective, plan.procedure, self._hold_back_test)
+        self.search = Search(
+            searching, optimizer, objective, plan.procedure, self._hold_back_test, len(plan.test_rows)
+        )
         return self.search
 
     async def _search(self, search: Search) -> None:

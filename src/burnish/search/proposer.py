@@ -1,6 +1,7 @@
 """Asks the optimizer for rewrites until enough of them are sound."""
 
 import random
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,9 +13,13 @@ from burnish.core.prompts import Prompts
 from burnish.search.candidate import Candidate
 from burnish.search.pool import Pool
 from burnish.search.procedure import Procedure
+from burnish.search.proposing.edits import Edit, apply_edits, read_edits
 from burnish.search.proposing.optimizer import Ask, MetaPrompt, Optimizer, fixed_wording
 from burnish.search.proposing.vetting import CUT_OFF, REPEAT, Rejected, Vetting, read_proposal
 
+_SENTENCE = r"[^\n.]+\."
+_LONGEST_LINE = 60  # words
+_TAGGED = re.compile("<(?:add|old|prompt)>")
 _ATTEMPTS = 3  # at one round's proposals
 
 
@@ -31,10 +36,7 @@ class Proposer:
         self._editable = optimizer.task.editable
 
     async def think(self, text: str | MetaPrompt, about: Prompts, values: Mapping[str, Any]) -> str:
-        self._vetting.showing(example.row for example in values["examples"])
-        [[reply]] = await self._optimizer.ask(
-            [Ask(text, about, self._editable[0], values, wants_prompt=False)]
-        )
+        [[reply]] = await self._ask_freely([Ask(text, about, self._editable[0], values, wants_prompt=False)])
         return reply.text.strip() if reply.answered else ""
 
     async def draft(
@@ -77,6 +79,64 @@ class Proposer:
         if not drafts and faults:
             self._tell(f"A round had no usable proposal. The commonest cause: {faults.most_common(1)[0][0]}.")
         return drafts
+
+    async def edit(
+        self, text: MetaPrompt, count: int, base: Prompts, parent: Candidate, values: Mapping[str, Any]
+    ) -> tuple[list[Prompts], str]:
+        """Ask for `count` sets of edits. Gives the sound results, and the first reply's reasoning."""
+        [(part, _)] = self._divide(1, singly=False)
+        ask = Ask(text, base, part, values, count, wants_prompt=False)
+        [replies] = await self._ask_freely([ask])
+        drafts: list[Prompts] = []
+        for reply in replies:
+            self._take(self._as_whole_prompt(reply, ask), ask, [parent], drafts)
+        return drafts, _TAGGED.split(replies[0].text, maxsplit=1)[0].strip() if replies[0].answered else ""
+
+    async def add_lines(
+        self,
+        text: MetaPrompt,
+        base: Prompts,
+        parent: Candidate,
+        questions: Sequence[Mapping[str, Any]],
+        prefixes: Sequence[str],
+    ) -> list[Prompts]:
+        """Ask each small question for one sentence, and add them all to `base`, each after its prefix."""
+        asks = [
+            Ask(text, base, self._editable[0], values, wants_prompt=False, pattern=_SENTENCE)
+            for values in questions
+        ]
+        drafts: list[Prompts] = []
+        lines = []
+        for [reply], ask, prefix in zip(await self._ask_freely(asks), asks, prefixes, strict=True):
+            if "</prompt>" in reply.text:  # a whole prompt is welcome, whatever was asked
+                self._take(reply, ask, [parent], drafts)
+            elif (
+                reply.status == "ok"
+                and 0 < len((line := reply.text.strip().partition("\n")[0]).split()) <= _LONGEST_LINE
+            ):
+                lines.append(prefix + line.strip('"'))
+        if lines:
+            added = Reply("<add>{}</add>".format("\n".join(lines)))
+            self._take(self._as_whole_prompt(added, asks[0]), asks[0], [parent], drafts)
+        return drafts
+
+    async def _ask_freely(self, asks: Sequence[Ask]) -> list[list[Reply]]:
+        self._vetting.showing(example.row for ask in asks for example in ask.values["examples"])
+        self._vetting.asking(fixed_wording(asks[0].text))
+        return await self._optimizer.ask(asks)
+
+    def _as_whole_prompt(self, reply: Reply, ask: Ask) -> Reply:
+        """The reply as if it had typed out the edited prompt. A line that may not be used is left out."""
+        edits = read_edits(reply.text) if reply.answered else []
+        if not edits:
+            return reply
+        usable = []
+        for old, new in edits:
+            lines = [line for line in new.splitlines() if not self._vetting.copied(line)]
+            if lines or not new:
+                usable.append(Edit(old, "\n".join(lines)))
+        edited = apply_edits(ask.prompts[ask.part], usable, self._optimizer.task.template)
+        return Reply(f"<prompt>{edited}</prompt>")
 
     def _trial_size(self, count: int) -> int:
         """An optimizer that ignores the format can write at length, so it is first tried on a few."""

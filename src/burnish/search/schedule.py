@@ -94,9 +94,13 @@ class Schedule:
             yield count
 
     def begin_round(self, allowed: Budget) -> None:
-        self._round_ends_at = allowed + self._meter.used
+        self.allow(allowed)
         self._pool.round += 1
         self._evaluator.emit(Stage(f"Round {self._pool.round}"))
+
+    def allow(self, allowed: Budget) -> None:
+        """Set how much more this round's races may spend."""
+        self._round_ends_at = allowed + self._meter.used
 
     def round_covers(self, cost: Usage) -> bool:
         return (self._round_ends_at - self._meter.used).fits(cost) >= 1 and self._meter.covers(cost)

@@ -35,6 +35,7 @@ class Search:
         best: The leader, which goes to the test when the method ends or the budget does.
         candidates: All so far, with the proposals that were dropped.
         random: The only source of randomness that a resume can repeat.
+        test_rows: How many rows the finalist will be tested on, which the budget must cover too.
         memory: For what a method wants to find again when a run is extended.
     """
 
@@ -45,7 +46,9 @@ class Search:
         objective: Objective,
         procedure: Procedure,
         on_leader: Callable[[Candidate], None] = lambda leader: None,
+        test_rows: int = 0,
     ) -> None:
+        self.test_rows = test_rows
         self.task = evaluator.task
         self.settings = self.task.settings
         self.evaluator = evaluator
@@ -155,9 +158,9 @@ class Search:
                     ranked = await self.selector.rank(self.best, ranked, most_rows)
         return ranked + unsafe
 
-    async def select(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+    async def select(self, candidates: Sequence[Candidate], most_rows: int | None = None) -> list[Candidate]:
         """End a round: race, and let the winner lead. Gives all the entrants, best first."""
-        ranked = await self.rank(candidates)
+        ranked = await self.rank(candidates, most_rows)
         winner = ranked[0]
         if self.procedure.cautious:
             winner = next(each for each in ranked if each is self.best or self._unseats_leader(each))

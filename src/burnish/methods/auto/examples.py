@@ -1,76 +1,155 @@
-"""Which search rows `auto` shows as worked examples. A row that may be shown is no longer raced on."""
+"""Worked examples: which rows a prompt shows, and how they are written into it."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import median
 
+from burnish.core.messages import Message
+from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
+from burnish.core.texts import is_chinese
+from burnish.data.personal import personal_details
+from burnish.methods.auto.ledger import Ledger
+from burnish.methods.auto.sizes import row_tokens, take, testable_growth
+from burnish.providers.backend import estimate_tokens
+from burnish.search.proposing.edits import with_block
 from burnish.search.search import Search
+from burnish.task.chat import SYSTEM, USER, chat_prompts, messages_of
 
-MOST_EXAMPLES = 12
-_SET_ASIDE = 1 / 3  # the most of the search rows that may become examples
+FIRST_TOKENS, MOST_TOKENS = 1000, 2000  # that examples may add to every call
+_FIRST_A_LABEL, _FIRST_WITHOUT_LABELS, _FIRST_WORKED = 4, 16, 2
+_MOST_OF_THE_ROWS = 0.4  # the rest are needed to score with
+_REASONING_WORDS = 20  # a reply with more than this beside its answer works the answer out
+_HEADINGS = {False: "Examples:", True: "示例："}  # by whether the task is in Chinese
+
+
+def replies_reason(search: Search) -> bool:
+    """Whether the original's replies work their answers out."""
+    scorer = search.evaluator.scorer
+    if scorer.named_labels or scorer.scores_keys:
+        return False
+    outcomes = [each for each in search.evaluator.known(search.task.prompts).values() if each.outputs]
+    extra = [len(each.outputs[0].split()) - len((each.answer or "").split()) for each in outcomes]
+    return bool(extra) and median(extra) > _REASONING_WORDS
 
 
 class Examples:
-    def __init__(self, search: Search, can_show: Callable[[Row], bool]) -> None:
-        self.rows: list[Row] = []
+    def __init__(self, search: Search, ledger: Ledger) -> None:
         self._search = search
-        self._random = search.random
-        self._can_show = can_show
-        self._room = int(len(search.rows) * _SET_ASIDE)
-        self._usual = min(max(len(search.evaluator.scorer.labels), 3), 8)
+        self._task = search.task
+        self._scorer = search.evaluator.scorer
+        self._ledger = ledger
+        self._heading = _HEADINGS[is_chinese(self._task.show(self._task.prompts) or self._task.rows[0].input)]
+        self._block = re.compile(rf"(?:\n\n|\A){re.escape(self._heading)}\n.*?(?=\n\n|\Z)", re.DOTALL)
+        self._room = int(len(search.rows) * _MOST_OF_THE_ROWS)
+        self._answers: dict[Row, str] = {}  # of each row that has been shown
 
-    def stock(self) -> None:
-        """Take short rows from the end, which races seldom reach."""
-        last = self._search.rows[::-1][: 12 * self._usual]
-        self._take(sorted(last, key=_length), 3 * self._usual)
+    @property
+    def allowed(self) -> bool:
+        """Not where the user forbids them, the program has its own, or there is no one right answer."""
+        has_its_own = self._search.evaluator.program.shots or self._block.search(
+            self._task.show(self._task.prompts)
+        )
+        return self._scorer.has_answers and not (self._task.settings.no_examples or has_its_own)
 
-    def take_errors(self, errors: Sequence[Row]) -> list[Row]:
-        """A few short ones of the labels that are missed most. Races still need the rest."""
-        missed = Counter(row.target for row in errors)
-        later = sorted(errors[len(errors) // 2 :], key=lambda row: _length(row) / missed[row.target])
-        return self._take(later, min(3, len(errors) // 4))
+    def first(self, telling: Sequence[Row], wording: Prompts) -> tuple[Row, ...]:
+        """The rows to show beside this wording, from all in the order of how much they tell."""
+        grown = estimate_tokens(messages_of(wording)) - estimate_tokens(messages_of(self._task.prompts))
+        tokens = min(FIRST_TOKENS, testable_growth(self._search) - grown)
+        if replies_reason(self._search):
+            # A bare answer would teach the model to skip its working, so it is shown its own right replies.
+            return self._take(sorted(self._ledger.successes(), key=row_tokens), _FIRST_WORKED, tokens)
+        unmet = [row for row in telling if row not in self._ledger]
+        count = _FIRST_A_LABEL * len(self._scorer.named_labels) or _FIRST_WITHOUT_LABELS
+        return self._take(unmet, count, tokens)
 
-    def fresh(self, *, many: bool) -> tuple[Row, ...]:
-        """One or two are enough to show a form. It takes one for each label to show the task."""
-        count = self._random.choice([self._usual, 2 * self._usual] if many else [1, 1, 2, 2, self._usual])
-        return tuple(self._shuffled(self._balanced(self._shuffled(self.rows), min(count, MOST_EXAMPLES))))
+    def with_errors(self, shown: Sequence[Row]) -> tuple[Row, ...]:
+        """With rows that the leader got wrong. Every second is kept back, to try the new prompt on."""
+        if replies_reason(self._search):
+            return tuple(shown)
+        errors = self._ledger.errors()[::2]
+        tokens_left = min(MOST_TOKENS - sum(map(row_tokens, shown)), testable_growth(self._search))
+        return (*shown, *self._take(errors, len(errors), tokens_left))
 
-    def with_one_more(
-        self, shown: Sequence[Row], hard: Sequence[Row], errors: Sequence[Row]
-    ) -> tuple[Row, ...]:
-        """Add a row, by preference a hard one, perhaps in place of one whose label is seldom missed."""
-        rows, missed = list(shown), Counter(row.target for row in errors)
-        unused = [row for row in hard if row not in rows] or [row for row in self.rows if row not in rows]
-        if not unused:
+    def added_to(self, wording: Prompts, rows: Sequence[Row]) -> Prompts:
+        if not rows:
+            return wording
+        if self._task.settings.allow_turns:
+            return self._as_turns(wording, rows)
+        part = self._task.editable[0]
+        lines = self._by_label(rows) if self._scorer.named_labels else self._in_pairs(rows)
+        return wording.with_text(
+            part, with_block(wording[part], "\n".join([self._heading, *lines]), self._task.template)
+        )
+
+    def removed_from(self, prompts: Prompts) -> Prompts:
+        if not self._answers:
+            return prompts
+        part = self._task.editable[0]
+        plain = chat_prompts(prompts[USER], prompts[SYSTEM])
+        return plain.with_text(part, self._block.sub("", plain[part]).lstrip("\n"))
+
+    def _take(self, rows: Sequence[Row], count: int, tokens: float) -> tuple[Row, ...]:
+        """Rows without personal details come first. Those that are taken are no longer scored on."""
+        if not self.allowed:
             return ()
-        [row] = self._random.choices(unused, [1 + missed[row.target] for row in unused])
-        if len(rows) >= MOST_EXAMPLES or self._random.random() < 0.4:
-            rows.remove(min(rows, key=lambda old: (missed[old.target], self._random.random())))
-        rows.insert(self._random.randint(0, len(rows)), row)
-        return tuple(rows)
-
-    def _take(self, rows: Sequence[Row], count: int) -> list[Row]:
-        taken = self._balanced(rows, min(count, self._room - len(self.rows)))
-        inputs = {row.input for row in taken}
-        if len(taken) >= sum(row.input not in inputs for row in self._search.rows):
-            return []
-        self.rows += taken
+        count = min(count, self._room - len(self._answers))
+        usable = [row for row in rows[: 4 * count] if self._can_show(row)]
+        usable.sort(key=lambda row: bool(personal_details(row.input)))
+        taken = take(self._sparing_labels(usable)[:count], tokens)
+        for row in taken:
+            self._answers[row] = self._answer(row)
         self._search.scoreboard.set_aside(taken)
-        return taken
+        return tuple(taken)
 
-    def _balanced(self, rows: Sequence[Row], count: int) -> list[Row]:
-        """The first `count` rows that can be shown, taking each answer once before any twice."""
-        seen: Counter[str | None] = Counter()
+    def _sparing_labels(self, rows: Sequence[Row]) -> list[Row]:
+        """At most half of a label's rows are ever shown, or the search could not see that label fail."""
+        if not self._scorer.named_labels:
+            return list(rows)
+        label_of = self._scorer.label_of
+        spare = Counter(map(label_of, self._task.rows))
+        spare.subtract(2 * [label_of(row) for row in self._answers])
+        kept = []
+        for row in rows:
+            spare[label_of(row)] -= 2
+            if spare[label_of(row)] >= 0:
+                kept.append(row)
+        return kept
 
-        def turn(row: Row) -> int:
-            seen[row.target] += 1
-            return seen[row.target]
+    def _can_show(self, row: Row) -> bool:
+        """Whether it can stand in a template as plain text."""
+        is_one_turn = not (row.history or row.follow_ups)
+        return bool(row.target) and is_one_turn and not self._task.template.names(f"{row.input} {row.target}")
 
-        return sorted(filter(self._can_show, rows), key=turn)[:count]
+    def _answer(self, row: Row) -> str:
+        """The right answer, in the form that the model's replies have."""
+        if replies_reason(self._search):
+            return self._ledger[row].outputs[0]
+        for right in self._ledger.successes():
+            outcome = self._ledger[right]
+            before, found, after = outcome.outputs[0].strip().partition(outcome.answer or "\0")
+            if found and not re.search(r"\w \w", before + after):  # tags, a key or a caption, but no prose
+                return f"{before}{row.target}{after}"
+        return row.target or ""
 
-    def _shuffled(self, rows: Sequence[Row]) -> list[Row]:
-        return self._random.sample(rows, len(rows))
+    def _by_label(self, rows: Sequence[Row]) -> list[str]:
+        """Each label is written once, which is shorter, and says nothing about the form of a reply."""
+        inputs = defaultdict(list)
+        for row in rows:
+            inputs[self._scorer.label_of(row)].append(f'"{" ".join(row.input.split())}"')
+        spelt = {label.casefold(): label for label in self._scorer.labels}
+        return [
+            f"- {spelt.get(label or '', label)}: {' '.join(inputs[label])}"
+            for label in sorted(inputs, key=str)
+        ]
 
+    def _in_pairs(self, rows: Sequence[Row]) -> list[str]:
+        pairs = (f"Input: {row.input}\nReply: {self._answers[row]}" for row in rows)
+        return [re.sub(r"\n\s*\n", "\n", pair.strip()) for pair in pairs]
 
-def _length(row: Row) -> int:
-    return len(row.input) + len(row.target or "")
+    def _as_turns(self, wording: Prompts, rows: Sequence[Row]) -> Prompts:
+        turns: list[Message] = []
+        for row in rows:
+            turns += (Message("user", row.input), Message("assistant", self._answers[row]))
+        return chat_prompts(wording[USER], wording[SYSTEM], tuple(turns))

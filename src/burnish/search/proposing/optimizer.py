@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from burnish.core.concurrent import gather
@@ -19,7 +19,8 @@ from burnish.search.proposing.vetting import GAP
 from burnish.task.chat import SYSTEM, USER, messages_of
 
 _EVIDENCE_SHARES = (1.0, 0.5, 0.2, 0.0)  # how much is sent, as the optimizer finds requests too long
-_EXAMPLE_CHARACTERS = 600
+_EXAMPLE_CHARACTERS, _WHOLE_CHARACTERS = 600, 20_000
+_FREE_REPLY_TOKENS = 150
 _JINJA_VALUE, _JINJA_TAG = re.compile(r"\{\{.*?\}\}"), re.compile(r"\{[%#].*?[%#]\}")
 _SAMPLE_PLACEHOLDER = re.compile(r"\n\n.*\{text\}\n*")
 
@@ -47,6 +48,7 @@ class Ask(NamedTuple):
     values: Mapping[str, Any]
     times: int = 1
     wants_prompt: bool = True
+    pattern: str | None = None  # for a reply that is not a prompt, where the model can be held to one
 
 
 class _Request(NamedTuple):
@@ -91,15 +93,19 @@ class Optimizer:
 
     async def ask(self, asks: Sequence[Ask]) -> list[list[Reply]]:
         """Each ask's replies. Asking the same again draws anew."""
-        expected = sum((self.cost(ask.prompts) * ask.times for ask in asks), Usage())
         while True:
             calls = [self._write(ask) for ask in asks]
+            expected = sum(map(self._expected_cost, asks, calls, strict=True), Usage())
             with self.model.meter.step(expected):
                 replies = await gather(self._send, calls)
             too_long = any(batch[0].status == "too_long" for batch in replies)
             if not too_long or self._shortened + 1 == len(_EVIDENCE_SHARES):
                 return replies
             self._shortened += 1
+
+    def _expected_cost(self, ask: Ask, call: _Request) -> Usage:
+        written = self.cost(ask.prompts).output_tokens if ask.wants_prompt else _FREE_REPLY_TOKENS
+        return self.model.backend.call_cost(estimate_tokens(call.messages), written) * ask.times
 
     def _write(self, ask: Ask) -> _Request:
         values = self._values(ask)
@@ -108,7 +114,7 @@ class Optimizer:
         else:
             request = render_source(__package__, ask.text, **values)
         messages: Messages = (Message("user", request),)
-        pattern = None
+        pattern = ask.pattern if self.model.backend.constrains else None
         if ask.wants_prompt and self._coached:
             messages = self._worked_reply(values["placeholders"]) + messages
         if ask.wants_prompt and self.model.backend.constrains:
@@ -130,7 +136,10 @@ class Optimizer:
             "placeholders": list(dict.fromkeys(slot.spelling for slot in self.task.template.names(text))),
             "locks": [passage for passage in self.task.settings.lock if passage in text],
             "fewer": lambda items: items[: math.ceil(len(items) * share)],
-            "clip": _clipper(int(_EXAMPLE_CHARACTERS * share)),
+            "clip": lambda text: _clipped(text, int(_EXAMPLE_CHARACTERS * share)),
+            "whole": lambda text, most=_WHOLE_CHARACTERS: _clipped(
+                text, max(int(most * share), _EXAMPLE_CHARACTERS)
+            ),
             **ask.values,
         }
 
@@ -148,13 +157,10 @@ class Optimizer:
         ]
 
 
-def _clipper(most: int) -> Callable[[str], str]:
-    def clip(text: str) -> str:
-        if len(text) > most:
-            text = f"{text[: most * 2 // 3]} [...] {text[len(text) - most // 3 :]}"
-        return quoted(text)
-
-    return clip
+def _clipped(text: str, most: int) -> str:
+    if len(text) > most:
+        text = f"{text[: most * 2 // 3]} [...] {text[len(text) - most // 3 :]}"
+    return quoted(text)
 
 
 def _reply_pattern(text: str, placeholders: Sequence[str]) -> str:

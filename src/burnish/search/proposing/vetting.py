@@ -96,15 +96,21 @@ class Vetting:
             raise Rejected(f"lost the placeholder {lost[0]}")
         for slot in reversed(found):
             text = text[: slot.start] + wanted[slot.key] + text[slot.end :]
+        if copied := self.copied(text):
+            raise Rejected(copied)
+        return text
+
+    def copied(self, text: str) -> str | None:
+        """What the text has taken from the optimizer's request, if anything."""
         meta = _WANTS_A_PROMPT.search(text) and not self._about_prompts
         said = words(text)
         echoes = any(pattern.search(" ".join(said)) for pattern in self._our_sentences)
         if meta or echoes or not self._ours.isdisjoint(_runs(text)):
-            raise Rejected("repeats the request for a prompt")
+            return "repeats the request for a prompt"
         for length in {len(run) for run in self._passages}:
             if any(tuple(said[start : start + length]) in self._passages for start in range(len(said))):
-                raise Rejected("copies an example")
-        return text
+                return "copies an example"
+        return None
 
     def mend(self, prompts: Prompts) -> Prompts:
         """With what the guards can put right in the text: lost rules are back, and personal details gone."""

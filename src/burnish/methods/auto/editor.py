@@ -1,0 +1,111 @@
+"""Gets changes of wording from the optimizer, in questions as large as it has shown that it can answer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from burnish.core.prompts import Prompts
+from burnish.core.rows import Row
+from burnish.methods.auto import evidence
+from burnish.methods.auto.examples import replies_reason
+from burnish.methods.auto.ledger import Ledger
+from burnish.methods.auto.sizes import readable_tokens, request_room, row_tokens, take
+from burnish.search.candidate import Candidate
+from burnish.search.proposing.optimizer import Example, MetaPrompt
+from burnish.search.search import Search
+
+_READ, _REVISE = MetaPrompt(__package__, "read"), MetaPrompt(__package__, "revise")
+_DEFINE, _LESSON = MetaPrompt(__package__, "define"), MetaPrompt(__package__, "lesson")
+
+READING_SHARE, MOST_READING = 0.45, 60_000  # of the budget; and tokens
+_ONE_READING = 6_000  # tokens of rows in one request. Beyond this, models skim
+_EVIDENCE_SHARE, _MOST_EVIDENCE = 0.15, 6_000
+_LEAST_READING = 500  # tokens. Less is not worth sending the prompt again
+_ROWS_OF_REASONING = 20  # where answers are worked out, more rows show nothing new
+_FAILURES_ALLOWED = 2  # large questions in a row that get no usable reply
+_ROWS_A_DEFINITION, _LESSONS = 10, 3
+_REJECTIONS_SHOWN = 8
+
+
+class Editor:
+    def __init__(self, search: Search, ledger: Ledger) -> None:
+        self._search = search
+        self._ledger = ledger
+        self._failures = 0
+        self._rejected: list[str] = []
+
+    async def read(self, telling: Sequence[Row]) -> Prompts:
+        """The original, with what the optimizer learns from as many labelled rows as the budget allows."""
+        search, wording = self._search, self._search.seed.prompts
+        unread = take(
+            (row for row in telling if row.target), min(MOST_READING, readable_tokens(search, READING_SHARE))
+        )
+        if replies_reason(search):
+            unread = unread[:_ROWS_OF_REASONING]
+        while rows := take(unread, min(_ONE_READING, request_room(search, wording))):
+            if wording != search.seed.prompts and sum(map(row_tokens, rows)) < _LEAST_READING:
+                break
+            drafts = await self._ask(_READ, 1, wording, search.seed, evidence.for_reading(search, rows))
+            if not drafts:
+                return (
+                    await self._define_labels(wording, telling) if wording == search.seed.prompts else wording
+                )
+            [wording] = drafts
+            done = set(rows)
+            unread = [row for row in unread if row not in done]
+        return wording
+
+    async def revise(self, wording: Prompts, leader: Candidate, count: int) -> list[Prompts]:
+        """Up to `count` versions of the leader's wording, each with a few edits for its errors."""
+        room = request_room(self._search, wording)
+        if room <= 0:
+            return []
+        tokens = min(_MOST_EVIDENCE, room, readable_tokens(self._search, _EVIDENCE_SHARE))
+        shown = evidence.for_revising(self._search, self._ledger, tokens)
+        if self._failures >= _FAILURES_ALLOWED:
+            self._failures -= 1  # it gets another large question after this small one
+            return await self._draw_lessons(wording, leader, shown["cases"])
+        shown["rejected"] = self._rejected[-_REJECTIONS_SHOWN:]
+        return await self._ask(_REVISE, count, wording, leader, shown)
+
+    def note_rejection(self, before: Prompts, after: Prompts) -> None:
+        """Remember what a candidate added in vain, so that it is not proposed again."""
+        old = {line for text in before.values() for line in text.splitlines()}
+        self._rejected += [
+            line for text in after.values() for line in text.splitlines() if line.strip() and line not in old
+        ]
+
+    async def _ask(
+        self, text: MetaPrompt, count: int, wording: Prompts, parent: Candidate, values: dict[str, Any]
+    ) -> list[Prompts]:
+        search = self._search
+        name = search.evaluator.target.backend.name.partition("@")[0]
+        values = search.brief(values | {"target": None if name.startswith("python:") else name})
+        drafts, reasoning = await search.proposer.edit(text, count, wording, parent, values)
+        search.remark(reasoning)
+        self._failures = 0 if drafts else self._failures + 1
+        return drafts
+
+    async def _define_labels(self, wording: Prompts, telling: Sequence[Row]) -> Prompts:
+        """A small question for each label: what do these few rows have in common?"""
+        search, scorer = self._search, self._search.evaluator.scorer
+        tokens, asks = readable_tokens(search, READING_SHARE), {}
+        for label in scorer.named_labels:
+            rows = [row for row in telling if scorer.label_of(row) == label.casefold()][:_ROWS_A_DEFINITION]
+            rows = take(rows, _ONE_READING / 4)
+            tokens -= sum(map(row_tokens, rows)) + 100
+            asks[label] = {"label": label, "examples": [Example(row) for row in rows]}
+        # A prompt that explains only some labels draws answers towards those.
+        calls = search.evaluator.meter.left.calls
+        if not asks or tokens < 0 or (calls is not None and len(asks) > calls * READING_SHARE):
+            return wording
+        prefixes = [f"- {label}: " for label in asks]
+        drafts = await search.proposer.add_lines(_DEFINE, wording, search.seed, list(asks.values()), prefixes)
+        return drafts[0] if drafts else wording
+
+    async def _draw_lessons(
+        self, wording: Prompts, leader: Candidate, cases: Sequence[evidence.Case]
+    ) -> list[Prompts]:
+        """A small question for each of a few errors."""
+        chosen = self._search.random.sample(list(cases), min(_LESSONS, len(cases)))
+        asks = [{"case": case, "examples": [case.error]} for case in chosen]
+        return await self._search.proposer.add_lines(_LESSON, wording, leader, asks, ["- "] * len(asks))

@@ -1,0 +1,104 @@
+"""What the optimizer is shown. Code does the counting and the grouping, which a model does badly."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from burnish.core.rows import Row
+from burnish.methods.auto.ledger import Ledger
+from burnish.methods.auto.sizes import row_tokens, testable_growth
+from burnish.methods.auto.typical import most_alike
+from burnish.search.proposing.optimizer import Example
+from burnish.search.search import Search
+
+_MOST_CASES, _MOST_COUNTS = 20, 12
+_WORDS_A_REVISION = 150
+_MOST_CONTRASTS = 2_000  # rows that are searched for a similar one
+_OUTPUT_TOKENS = 400  # the most of one reply that is shown
+_WORDS_A_ROW, _FEWEST_WORDS, _MOST_WORDS = 4, 100, 800  # that reading may add
+
+
+class LabelRows(NamedTuple):
+    """Rows with one label; or with none, where each has an answer of its own."""
+
+    label: str | None
+    rows: list[Row]
+    total: int  # of the search rows that have this label
+
+
+class Case(NamedTuple):
+    """An error, beside a similar row that shows where the line runs."""
+
+    error: Example
+    contrast: Row | None
+
+
+def for_reading(search: Search, rows: Sequence[Row]) -> dict[str, Any]:
+    scorer = search.evaluator.scorer
+    totals = Counter(scorer.label_of(row) for row in search.task.rows)
+    by_label = _by_label(search, rows)
+    groups = [
+        LabelRows(label and spelt(search, label), own, totals[label]) for label, own in by_label.items()
+    ]
+    return {
+        "groups": sorted(groups, key=lambda group: group.label or ""),
+        "most_words": min(_MOST_WORDS, _words_a_reply(search), max(_FEWEST_WORDS, _WORDS_A_ROW * len(rows))),
+        "examples": [Example(row) for row in rows],
+    }
+
+
+def for_revising(search: Search, ledger: Ledger, tokens: float) -> dict[str, Any]:
+    """All the errors so far, or as many as fit in `tokens`, and at least one."""
+    cases: list[Case] = []
+    successes, errors = ledger.successes(), ledger.errors()
+    by_label = _by_label(search, search.task.rows[:_MOST_CONTRASTS])
+    for row in errors[:_MOST_CASES]:
+        outcome = ledger[row]
+        contrast = most_alike(row, by_label.get((outcome.answer or "").casefold(), successes))
+        tokens -= (
+            row_tokens(row) + min(len(outcome.outputs[0]) // 4, _OUTPUT_TOKENS) + len(outcome.feedback) // 4
+        )
+        tokens -= row_tokens(contrast) if contrast else 0
+        if tokens < 0 and cases:
+            break
+        cases.append(Case(Example(row, outcome.outputs[0], outcome.feedback, outcome.score), contrast))
+        successes = [each for each in successes if each is not contrast]
+    confusions = ledger.confusions().most_common(_MOST_COUNTS) if search.evaluator.scorer.labels else []
+    return {
+        "cases": cases,
+        "most_words": min(_WORDS_A_REVISION, _words_a_reply(search)),
+        "tried": len(ledger),
+        "wrong": len(errors),
+        "mean": ledger.mean(),
+        "confusions": [(*pair, count) for pair, count in confusions if count > 1],
+        "weak": _weakest_criteria(ledger),
+        "examples": [case.error for case in cases]
+        + [Example(case.contrast) for case in cases if case.contrast],
+    }
+
+
+def spelt(search: Search, label: str) -> str:
+    """A folded label, as the rows spell it."""
+    return next((each for each in search.evaluator.scorer.labels if each.casefold() == label), label)
+
+
+def _words_a_reply(search: Search) -> int:
+    """That the optimizer can write before it is cut off, and that the budget can test, with room to spare."""
+    return int(min(search.optimizer.model.config.max_tokens, max(_FEWEST_WORDS, testable_growth(search))) / 2)
+
+
+def _by_label(search: Search, rows: Sequence[Row]) -> dict[str | None, list[Row]]:
+    scorer, by_label = search.evaluator.scorer, defaultdict(list)
+    for row in rows:
+        by_label[scorer.label_of(row) if scorer.named_labels else None].append(row)
+    return dict(by_label)
+
+
+def _weakest_criteria(ledger: Ledger) -> list[tuple[str, int, int]]:
+    """Each field or rule that is often missed: how often, and of how many rows."""
+    missed, seen = Counter[str](), Counter[str]()
+    for outcome in ledger.values():
+        for name, value in outcome.scores[0].criteria:
+            seen[name] += 1
+            missed[name] += value < 1
+    return [(name, count, seen[name]) for name, count in missed.most_common(_MOST_COUNTS) if count]

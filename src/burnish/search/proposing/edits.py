@@ -1,0 +1,75 @@
+"""Edits to a prompt, so that an optimizer can change a long one without typing it out again."""
+
+import re
+from typing import NamedTuple
+
+from burnish.task.template import Template
+
+_EDIT = re.compile(r"<add>(?P<added>.*?)</add>|<old>(?P<old>.*?)</old>\s*<new>(?P<new>.*?)</new>", re.DOTALL)
+_OPENS_A_BLOCK = re.compile(r"<([A-Za-z][\w-]*)[^<>]*>|```|\{%-?\s*(?:if|for)\b|\{\{[#^]")
+
+
+class Edit(NamedTuple):
+    old: str  # "" for an addition
+    new: str
+
+
+def read_edits(reply: str) -> list[Edit]:
+    edits = []
+    for found in _EDIT.finditer(reply):
+        if found["old"] is not None:
+            edits.append(Edit(found["old"].strip(), found["new"].strip()))
+        else:
+            edits.append(Edit("", found["added"].strip()))
+    return [edit for edit in edits if edit.old != edit.new]
+
+
+def apply_edits(text: str, edits: list[Edit], template: Template) -> str:
+    """The text with each edit that fits."""
+    edited = text
+    for old, new in edits:
+        # Optimizers copy a passage's words faithfully, but not its line breaks.
+        if old and (found := re.search(r"\s+".join(map(re.escape, old.split())), edited)):
+            edited = _replaced(edited, found.start(), found.end(), new)
+    present = set(edited.splitlines())
+    added = [line for old, new in edits if not old for line in new.splitlines() if line not in present]
+    if "".join(added).strip():
+        edited = with_block(edited, "\n".join(added), template)
+    return edited
+
+
+def with_block(text: str, block: str, template: Template) -> str:
+    """With a paragraph after the instructions and before the input, where a provider's cache can keep it."""
+    place = input_start(text, template)
+    return "\n\n".join(piece for piece in (text[:place].rstrip(), block, text[place:]) if piece)
+
+
+def input_start(text: str, template: Template) -> int:
+    """Where the paragraph of the first input begins, with any tags or fence around it; or the text's end."""
+    inputs = template.inputs(text)
+    if not inputs:
+        return len(text)
+    first = inputs[0].start
+    for opener in _OPENS_A_BLOCK.finditer(text, 0, first):
+        if _encloses(opener, text, first):
+            first = opener.start()
+            break
+    paragraph = text.rfind("\n\n", 0, first)
+    if paragraph >= 0:
+        return paragraph + 2
+    return text.rfind("\n", 0, first) + 1
+
+
+def _encloses(opener: re.Match[str], text: str, place: int) -> bool:
+    if opener[0] == "```":
+        fences = [fence.start() for fence in re.finditer("```", text[:place])]
+        return len(fences) % 2 == 1 and fences[-1] == opener.start()
+    closer = rf"</{opener[1]}>" if opener[1] else r"\{%-?\s*end|\{\{/"
+    found = re.compile(closer).search(text, opener.end())
+    return bool(found and found.start() > place)
+
+
+def _replaced(text: str, start: int, end: int, new: str) -> str:
+    """A line that is emptied goes whole."""
+    whole_line = text[start - 1 : start] in ("", "\n") and text[end : end + 1] == "\n"
+    return text[:start] + new + text[end + 1 if whole_line and not new else end :]
