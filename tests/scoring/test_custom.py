@@ -156,16 +156,19 @@ def test_a_drive_letter_is_part_of_the_path():
 @pytest.mark.parametrize(
     ("names", "unclear"),
     [
-        ("expected, got", "got"),
-        ("reference, candidate", "candidate"),
-        ("question, guess", None),
         ("output, target, context", "context"),
         ("wanted, output", "wanted"),
     ],
 )
 def test_an_unknown_name_is_never_guessed_against_a_known_one(names, unclear):
-    with pytest.raises(InputError, match=repr(unclear) if unclear else "takes the model's output"):
+    with pytest.raises(InputError, match=repr(unclear)):
         score(eval(f"lambda {names}: 1"))
+
+
+@pytest.mark.parametrize("known", ["expected", "reference", "question"])
+def test_the_only_unknown_name_takes_the_output(known):
+    job = {"data": [{"q": "Capital?", "answer": "Paris"}], "model": lambda prompt: "Lyon"}
+    assert burnish.evaluate("{q}", metric=eval(f"lambda {known}, got: got == 'Lyon'"), **job).score == 1
 
 
 @pytest.mark.parametrize("name", ["label", "exact", "judge"])

@@ -49,6 +49,9 @@ def _meanings(parameters: Sequence[Parameter], kind: str) -> dict[str, str]:
         meanings["answer"] = "target" if output_is_named or follows_unknown else "output"
 
     by_place = dict(zip(names, ("output", "target"), strict=False))
+    unknown = [name for name in names if name not in meanings]
+    if len(unknown) == 1 and "output" not in meanings.values():
+        by_place[unknown[0]] = "output"  # nothing else could take it, as in (expected, got)
     for parameter in parameters:
         name, usual = parameter.name, by_place.get(parameter.name)
         if name in meanings:
