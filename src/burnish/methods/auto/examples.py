@@ -18,7 +18,8 @@ from burnish.search.search import Search
 from burnish.task.chat import SYSTEM, USER, chat_prompts, messages_of
 
 FIRST_TOKENS, MOST_TOKENS = 1000, 2000  # that examples may add to every call
-_FIRST_A_LABEL, _FIRST_WITHOUT_LABELS, _FIRST_WORKED = 4, 16, 2
+_FIRST_A_LABEL, _FIRST_WITH_LABELS = 4, 48  # a few broad labels each hold several kinds of input
+_FIRST_WITHOUT_LABELS, _FIRST_WORKED = 16, 2
 _MOST_OF_THE_ROWS = 0.4  # the rest are needed to score with
 _REASONING_WORDS = 20  # a reply with more than this beside its answer works the answer out
 _HEADINGS = {False: "Examples:", True: "示例："}  # by whether the task is in Chinese
@@ -61,7 +62,8 @@ class Examples:
             # A bare answer would teach the model to skip its working, so it is shown its own right replies.
             return self._take(sorted(self._ledger.successes(), key=row_tokens), _FIRST_WORKED, tokens)
         unmet = [row for row in telling if row not in self._ledger]
-        count = _FIRST_A_LABEL * len(self._scorer.named_labels) or _FIRST_WITHOUT_LABELS
+        labels = len(self._scorer.named_labels)
+        count = max(_FIRST_A_LABEL * labels, _FIRST_WITH_LABELS) if labels else _FIRST_WITHOUT_LABELS
         return self._take(unmet, count, tokens)
 
     def with_errors(self, shown: Sequence[Row]) -> tuple[Row, ...]:

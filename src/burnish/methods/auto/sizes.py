@@ -12,6 +12,7 @@ from burnish.search.search import Search
 from burnish.task.chat import messages_of
 
 _GROWTH_SHARE = 0.6  # of the budget that is left
+_REPLY_TOKENS = 1024  # that are kept for the optimizer to write
 _BYTES_A_TOKEN = 4
 _WORDING_TOKENS = 550  # of a request, beside the prompt and the rows
 
@@ -38,11 +39,11 @@ def readable_tokens(search: Search, share: float) -> float:
 def request_room(search: Search, prompts: Prompts) -> float:
     """The most tokens of rows that one request about these prompts can hold, and still be sent.
 
-    A call is sent only if the budget covers the most that it could cost: a token for every byte, and a reply
-    of full length.
+    A call is sent only if the budget covers the most that it could cost: a token for every byte, and a long
+    reply.
     """
     model = search.optimizer.model
-    longest_reply = model.backend.call_cost(0, model.config.max_tokens)
+    longest_reply = model.backend.call_cost(0, min(model.config.max_tokens, _REPLY_TOKENS))
     most_bytes = _input_tokens(model.backend, search.evaluator.meter.left - longest_reply)
     return most_bytes / _BYTES_A_TOKEN - estimate_tokens(messages_of(prompts)) - _WORDING_TOKENS
 
