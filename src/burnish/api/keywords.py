@@ -22,7 +22,7 @@ class Keywords(TypedDict, total=False):
     """A file that holds the system message."""
     edit: Literal["system", "user", "both"] | None
     """What to rewrite. By default the system message, if there is one."""
-    template: Literal["jinja", "mustache", "format"] | None
+    template: Literal["jinja", "mustache", "format", "plain"] | None
     """The prompt's syntax. It is inferred where that is plain."""
     var: Fields | None
     """A value for a placeholder that is not a column."""

@@ -183,6 +183,7 @@ class Optimization(Comparison):
     quoted_rows: list[int] = []  # the numbers of the rows whose text the finalist holds
     messages: list[dict[str, str]]  # `prompt` with its roles
     candidate_messages: list[dict[str, str]]
+    template: str = "plain"  # the syntax of those
     placeholders: dict[str, str] = {}  # each one as it is spelt, and the column or variable that fills it
     variables: dict[str, str] = {}
     inputs: tuple[str, ...] = ()  # the columns that the model is asked about

@@ -14,3 +14,4 @@ class Row:
     fields: Mapping[str, str]  # every column
     history: Messages = ()  # the conversation before `input`
     follow_ups: tuple[str, ...] = ()  # user turns after `input`, each sent once the model has answered
+    options: tuple[str, ...] = ()  # of a multiple-choice question, where the data lists them; the first is A

@@ -6,7 +6,7 @@ its flag and its typed Python keyword from the same declaration.
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from pydantic import (
     BaseModel,
@@ -85,7 +85,7 @@ class Settings(Strict):
     """A file that holds the system message."""
     edit: Annotated[Literal["system", "user", "both"] | None, AsFlag(PROMPT)] = None
     """What to rewrite. By default the system message, if there is one."""
-    template: Annotated[Literal["jinja", "mustache", "format"] | None, AsFlag(PROMPT)] = None
+    template: Annotated[Literal["jinja", "mustache", "format", "plain"] | None, AsFlag(PROMPT)] = None
     """The prompt's syntax. It is inferred where that is plain."""
     var: Annotated[dict[str, str], BeforeValidator(_as_text), AsFlag(PROMPT, "NAME=VALUE")] = Field(
         default_factory=dict
@@ -197,7 +197,9 @@ class Settings(Strict):
     out: Annotated[Path | None, AsFlag(RUN, "RUN_DIR")] = None
     """The run's folder. It must be new or empty."""
 
-    @field_validator("edit", "metric", "answer_from", "prefer", "estimator", "method", mode="before")
+    @field_validator(
+        "edit", "template", "metric", "answer_from", "prefer", "estimator", "method", mode="before"
+    )
     @classmethod
     def _in_any_case(cls, value: object) -> object:
         return value.strip().lower() if isinstance(value, str) and ":" not in value else value
@@ -210,6 +212,12 @@ class Settings(Strict):
         if text != well_formed(text):
             raise ValueError("should be typed in UTF-8")
         return value
+
+    @field_validator("response_schema", mode="before")
+    @classmethod
+    def _from_pydantic(cls, value: object) -> object:
+        is_a_model = isinstance(value, type) and issubclass(value, BaseModel)
+        return cast(type[BaseModel], value).model_json_schema() if is_a_model else value
 
     @field_validator("model", "optimizer", "judge", "test_judge")
     @classmethod
