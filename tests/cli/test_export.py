@@ -30,6 +30,7 @@ CASES = {
     "tags": {
         "prompt": "{% raw %} {# c #} #} {{{text}}} {{{ ${keep} {{keep}} \\{text}\\ {",
         "literal": "keep",
+        "template": "plain",
     },
     "few-shot": {
         "prompt": "Even or odd?\n\nQ: {text}\nA: {label}\nNow yours.",

@@ -19,7 +19,7 @@ from burnish.run.context import open_evaluator
 from burnish.search.shaping.probe import question_cost, run_probe
 from burnish.task.chat import SYSTEM, USER
 from burnish.task.settings import Settings
-from burnish.task.task import check_placeholders
+from burnish.task.task import load_rival
 
 _PROBE_QUESTIONS = 20
 
@@ -92,9 +92,9 @@ async def compare_async(
     part = _compared_part(read, set(given))
     setting = "system" if part == SYSTEM else "prompt"
     plan = make_plan(read.model_copy(update={setting: old, f"{setting}_file": None}), "compare", emit)
-    emit(Notice(f"Comparing them as {part} messages{'' if read.edit else ' (see --edit)'}."))
-    after = plan.task.prompts.with_text(part, new)
-    check_placeholders(after, plan.task.template, plan.whole.settings)
+    if not plan.task.file:
+        emit(Notice(f"Comparing them as {part} messages{'' if read.edit else ' (see --edit)'}."))
+    after = load_rival(plan.whole, setting, new)
     if fault := plan.targets[0].program.fault(after):
         raise InputError(fault)
 

@@ -16,13 +16,13 @@ from burnish.api.calling import refuse_file_names
 from burnish.core.errors import InputError
 from burnish.data.files import expand_user
 from burnish.methods import METHODS
-from burnish.run.choose import choose_program
+from burnish.run.choose import choose_program, choose_task
 from burnish.scoring.metrics import JUDGE, METRICS
 from burnish.scoring.metrics.selection import choose_metric
 from burnish.scoring.metrics.targets import infer_metric
 from burnish.task.model_names import EXAMPLE_MODEL
 from burnish.task.settings import Settings, check
-from burnish.task.task import Task, load_task
+from burnish.task.task import Task
 from burnish.task.template import slots
 
 TASK, SCHEMA = "task.yaml", "task.schema.json"
@@ -50,7 +50,7 @@ def write_example(folder: Path, name: str) -> list[str]:
 def write_own(folder: Path, given: Mapping[str, Any]) -> str:
     """`given` holds `data` and any other settings. Returns the task's settings, as they were written."""
     refuse_file_names(given)
-    task = load_task(check(Settings, given))
+    task = choose_task(check(Settings, given))
     columns, settings = task.columns, task.settings
     choose_program(task)  # which refuses a prompt that shows the answer
     unclear = settings.metric is None and infer_metric(task.rows) is None

@@ -11,6 +11,9 @@ MAX_COLUMNS = 10_000
 MAX_CELLS = 20_000_000
 MAX_ROW_CHARS = 10_000_000
 MAX_NESTING = 64
+MAX_RENDER_MEMORY = 1_000_000_000
+MAX_RENDER_SECONDS = 5
+RENDERS_AT_ONCE = 100  # of a template, which must together take less than those seconds
 MAX_YAML_BYTES = 1_000_000
 MAX_YAML_SIZE = 10_000_000  # characters, with each alias counted as what it stands for
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from burnish.core.messages import Message, Messages
@@ -27,12 +28,21 @@ def nothing_more(row: Row) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class TemplateProgram(Program):
+    """Sends the prompts, filled from the row, and then each of the row's further turns.
+
+    Args:
+        template: How the prompts are filled.
+        output_of: Makes the output from the answers to a row's turns.
+        call_settings: Gives further fields of the request for a row.
+    """
+
     template: Template
-    output_of: Callable[[Sequence[str]], str] = last_answer  # from the answers to a row's turns
+    output_of: Callable[[Sequence[str]], str] = last_answer
     call_settings: Callable[[Row], dict[str, Any]] = nothing_more
 
     async def __call__(self, prompts: Prompts, row: Row, llm: Llm) -> str:
-        messages, settings = await self._opening(prompts, row, llm), self.call_settings(row)
+        messages = await self._opening(prompts, row, llm)
+        settings = self.call_settings(row)
         answers = [await llm(messages, **settings)]
         for turn in row.follow_ups:
             messages += (Message("assistant", answers[-1]), Message("user", turn))
@@ -53,13 +63,16 @@ class TemplateProgram(Program):
 
     def describe(self, prompts: Prompts) -> dict[str, object]:
         template = self.template
-        placeholders, variables = {}, {}
-        for slot in template.placeholders(prompts[SYSTEM]) + template.placeholders(prompts[USER]):
-            if slot.key in template.variables:
-                variables[slot.spelling] = template.variables[slot.key]
-            else:
-                placeholders[slot.spelling] = template.columns[slot.key]
+        placeholders = {}
+        variables = {}
+        for text in prompts.values():
+            for slot in template.placeholders(text):
+                if slot.key in template.variables:
+                    variables[slot.spelling] = template.variables[slot.key]
+                elif column := template.column_of(slot.variables[0]):
+                    placeholders[slot.spelling] = column
         return {
+            "template": template.renderer.name,
             "placeholders": placeholders,
             "variables": variables,
             "appends_input": self.appends_input(prompts),
@@ -67,18 +80,20 @@ class TemplateProgram(Program):
 
     def appends_input(self, prompts: Prompts) -> bool:
         """Whether the row's input follows the user message, for want of a placeholder."""
-        if self.template.inputs(prompts[USER]):
-            return False
-        return not (prompts[USER] and self.template.inputs(prompts[SYSTEM]))
+        return not (prompts[USER] and any(map(self.template.takes_input, prompts.values())))
 
     async def _opening(self, prompts: Prompts, row: Row, llm: Llm) -> Messages:
         return self.preview(prompts, row)
 
     def _ending_in(self, asked: str, prompts: Prompts, row: Row) -> Messages:
-        messages = (*turns_of(prompts), *row.history, Message("user", asked))
-        if not prompts[SYSTEM]:
-            return messages
-        return (Message("system", self.template.fill(prompts[SYSTEM], row.fields)), *messages)
+        """The prompt's system message takes the place of any that the row's conversation opens with."""
+        fill = self.template.fill
+        system = tuple(takewhile(lambda message: message.role == "system", row.history))
+        history = row.history[len(system) :]
+        if prompts[SYSTEM]:
+            system = (Message("system", fill(prompts[SYSTEM], row.fields)),)
+        turns = [Message(turn.role, fill(turn.text, row.fields)) for turn in turns_of(prompts)]
+        return (*system, *turns, *history, Message("user", asked))
 
     def _leak(self, slot: Slot) -> str:
         return (

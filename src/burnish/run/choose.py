@@ -11,7 +11,7 @@ from burnish.core.errors import InputError
 from burnish.core.events import Listener, Notice
 from burnish.core.names import function_name
 from burnish.core.rows import Row
-from burnish.data.columns import find_column
+from burnish.data.nested import find
 from burnish.data.split import distinct, find_units, identity, split
 from burnish.evaluation.evaluator import Evaluator
 from burnish.evaluation.guards import GUARDS
@@ -27,6 +27,7 @@ from burnish.run.grading import ByFunction, ByJudge, ByMetric, Grading
 from burnish.run.models import ModelResolver
 from burnish.run.plan import Plan, Target
 from burnish.runtime.model import ModelConfig, Phase
+from burnish.scoring.metrics import JUDGE, METRICS
 from burnish.scoring.metrics.custom import CustomMetric
 from burnish.scoring.metrics.custom.loading import load_function
 from burnish.scoring.metrics.selection import choose_metric
@@ -37,6 +38,7 @@ from burnish.search.shaping.opening import open_with_guidances
 from burnish.task.chat import USER
 from burnish.task.settings import Settings
 from burnish.task.task import Task, load_task
+from burnish.task.template.syntaxes import PLAIN
 
 Purpose = Literal["optimize", "eval", "compare", "probe", "rewrite"]
 
@@ -49,7 +51,7 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
     settings = settings.model_copy(update=unset)
 
     models = ModelResolver(settings, emit)
-    whole = load_task(settings, own_placeholders=any(backend.takes_row for backend, _ in models.targets))
+    whole = choose_task(settings, own_placeholders=any(backend.takes_row for backend, _ in models.targets))
     task, test_rows, program = _divide(whole, choose_program(whole), purpose, emit)
     metric = choose_metric(whole, task.rows)
     grading = _grading(metric, models, preset, settings)
@@ -63,7 +65,7 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
     stated = settings.prefer in ("creative", "conservative")
     must_shape = purpose == "probe" or (searches and (stated or method.shaping == "always"))
     may_shape = searches and judged and method.shaping == "when judged" and settings.prefer == "auto"
-    decoding = _target_decoding(settings, preset, metric, program)
+    decoding = _target_decoding(task, preset, metric, program)
     configs = [models.target(each, task, decoding, sampled=must_shape or judged) for each in models.targets]
     can_shape = settings.samples != 1 and all(config.temperature != 0 for config in configs)
     if must_shape and not can_shape:
@@ -96,6 +98,22 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
     if settings.budget_usd:
         plan.require_prices()
     return plan
+
+
+def choose_task(settings: Settings, *, own_placeholders: bool = False) -> Task:
+    """The task, with its rows read as its way of scoring needs them.
+
+    Args:
+        settings: What the user asked for.
+        own_placeholders: Whether the user's own code fills the names that are not columns.
+    """
+    named = METRICS.get(settings.metric) if isinstance(settings.metric, str) else None
+    return load_task(
+        settings,
+        own_placeholders=own_placeholders,
+        needs_target=settings.requirements is None and settings.metric != JUDGE,
+        letters_options=named.reads_letters if named else settings.metric is None,
+    )
 
 
 def choose_program(task: Task) -> TemplateProgram:
@@ -154,7 +172,7 @@ def _divide(
 
 def _units(task: Task, emit: Listener) -> dict[Row, str]:
     settings, rows = task.settings, [*task.rows, *(task.test_rows or ())]
-    group = settings.group and find_column(settings.data, settings.group)
+    group = settings.group and find(settings.data, settings.group).name
     if group and any(group not in row.fields for row in task.test_rows or ()):
         raise InputError(f"The test rows have no column {group!r}, which --group names. Add it.")
     units = find_units(rows, group)
@@ -176,11 +194,14 @@ def _grading(metric: Scorer | None, models: ModelResolver, preset: Preset, setti
 
 
 def _target_decoding(
-    settings: Settings, preset: Preset, metric: Scorer | None, program: TemplateProgram
+    task: Task, preset: Preset, metric: Scorer | None, program: TemplateProgram
 ) -> dict[str, Any]:
     """What the target uses where neither the user nor its own settings say."""
-    decoding, labels = dict(preset.target), metric.labels if metric else ()
-    if settings.answer_from == "probability":
+    decoding = dict(preset.target)
+    labels = metric.labels if metric else ()
+    if task.file and task.file.header.top_p is not None:
+        decoding["top_p"] = task.file.header.top_p
+    if task.settings.answer_from == "probability":
         if not labels:
             raise InputError("answer_from: probability needs the metric label or choice.")
         decoding |= {"max_tokens": 1, "temperature": 0.0, "options": labels}
@@ -192,7 +213,7 @@ def _target_decoding(
 
 def _target(config: ModelConfig, program: TemplateProgram, task: Task) -> Target:
     if config.backend.takes_row:
-        program = pipeline_program(program, task.columns.target)
+        return Target(config, pipeline_program(program, task.columns.target))
     return Target(config, program)
 
 
@@ -232,4 +253,9 @@ def _describe(task: Task, grading: Grading, emit: Listener) -> None:
     if task.columns.target:
         facts.append(f"{grading.target_role}: {task.columns.target}")
     facts.append(f"metric: {grading.name}" if task.settings.metric else f"metric: {grading.name} (inferred)")
+    if task.template.syntax is not PLAIN:
+        facts.append(f"template: {task.template.syntax.name}")
     emit(Notice(f"{'; '.join(facts)}."))
+    if task.file and task.file.header.ignored:
+        ignored = ", ".join(task.file.header.ignored)
+        emit(Notice(f"{task.file.origin}: not sending {ignored}. A model's `extra` can send them."))

@@ -10,12 +10,21 @@ SYSTEM, USER = "system", "user"
 
 
 def chat_prompts(user: str = "", system: str = "", turns: Messages = ()) -> Prompts:
-    """Each turn is named by its role and place, as in `assistant 2`. Turns are plain text, not templates."""
+    """Each turn is named by its role and place, as in `assistant 2`. All the texts are templates."""
     named = {f"{turn.role} {number}": turn.text for number, turn in enumerate(turns, 1)}
     return Prompts({SYSTEM: system, **named, USER: user})
 
 
+def prompts_of(messages: Messages) -> Prompts:
+    """The reverse of `messages_of`."""
+    turns = list(messages)
+    system = turns.pop(0).text if turns and turns[0].role == "system" else ""
+    user = turns.pop().text if turns and turns[-1].role == "user" else ""
+    return chat_prompts(user, system, tuple(turns))
+
+
 def turns_of(prompts: Prompts) -> Messages:
+    """The messages between the system's and the user's."""
     names = [name for name in prompts if name not in (SYSTEM, USER)]
     return tuple(Message(cast(Speaker, name.split()[0]), prompts[name]) for name in names)
 

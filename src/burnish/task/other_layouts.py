@@ -48,18 +48,24 @@ def translate(file: Mapping[str, Any], where: str) -> tuple[dict[str, Any], list
     ignored = []
     if isinstance(prompts := rest.pop("prompts", None), list) and prompts:
         rest["prompt"] = prompts[0].get("prompt") if isinstance(prompts[0], Mapping) else prompts[0]
-        ignored += ["all prompts but the first"] * (len(prompts) > 1)
+        if len(prompts) > 1:
+            ignored.append("all prompts but the first")
     if str(rest.pop("opro_entropy.enabled", "")).lower() == "false":
         rest["opro_entropy.prefer"] = "none"
     if not str(rest.get("count", "")).isdigit():  # their examples write None
         rest.pop("count", None)
-    values: dict[str, Any] = {"metric": "judge", **_rows(questions, where)}
+    values: dict[str, Any] = {"metric": "judge", "template": "plain", **_rows(questions, where)}
     # These layouts have no placeholders, so a name in braces is text.
     values["literal"] = [slot.name for slot in slots(str(rest.get("prompt"))) if slot.key != values["input"]]
     for key, value in rest.items():
-        if value is not None and (name := _KEYS.get(key, key)):
-            section, _, inner = name.partition(".") if key in _KEYS else (name, "", "")
-            values[section] = {**values.get(section, {}), inner: value} if inner else value
+        name = _KEYS.get(key, key)
+        if value is None or name is None:
+            continue
+        if key in _KEYS and "." in name:
+            section, inner = name.split(".")
+            values[section] = {**values.get(section, {}), inner: value}
+        else:
+            values[name] = value
     if isinstance(values.get("prefer"), str):
         values["prefer"] = _PREFER.get(values["prefer"], values["prefer"])
     return values, ignored + [key for key in rest if _KEYS.get(key, key) is None]
@@ -73,11 +79,11 @@ def _rows(questions: object, where: str) -> dict[str, Any]:
                 f"{where}: qa must be a list, and its item {number} needs a `question` or `turns`."
             )
     column = "turns" if any("turns" in item for item in items) else "question"
-    rows = [
-        {
-            column: (item.get("turns") or [item["question"]]) if column == "turns" else item["question"],
-            "answer": "" if item.get("answer") in (None, "None", "None\n") else item["answer"],
-        }
-        for item in items
-    ]
+    rows = []
+    for item in items:
+        asked = item.get("question")
+        if column == "turns":
+            asked = item.get("turns") or [asked]
+        has_answer = item.get("answer") not in (None, "None", "None\n")
+        rows.append({column: asked, "answer": item["answer"] if has_answer else ""})
     return {"data": rows, "input": column, "target": "answer"}

@@ -1,19 +1,22 @@
 """A task, read and checked: the prompt, its rows and what the names in it mean."""
 
-import json
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
-from burnish.core.errors import InputError, did_you_mean
+from burnish.core.errors import InputError
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
-from burnish.data.columns import Columns, choose_columns, make_rows
-from burnish.data.files import expand_user, read_text
+from burnish.data.columns import Columns, Mentions, choose_columns, names_a_target
+from burnish.data.nested import find
+from burnish.data.rows import choose_options, make_rows, refuse_media
 from burnish.data.tables import DataTable, column_key, read_table
-from burnish.task.chat import SYSTEM, USER, as_one_text, chat_prompts
+from burnish.task.chat import SYSTEM, USER, as_one_text
+from burnish.task.prompt_files import PromptFile
+from burnish.task.response_schema import read_schema
 from burnish.task.settings import Settings
-from burnish.task.template import Slot, Template, slots
+from burnish.task.template import Template, slots
+from burnish.task.template.binding import bind, check_rendering
+from burnish.task.template.syntaxes import PLAIN
+from burnish.task.written import Written, read_written
 
 TABLES = ("data", "test_data", "shots_data")
 
@@ -28,92 +31,131 @@ class Task:
     rows: list[Row]
     test_rows: list[Row] | None = None  # where the user gave some
     shot_rows: list[Row] | None = None
+    file: PromptFile | None = None  # where the prompts came in a file with roles or settings
 
     def show(self, prompts: Prompts) -> str:
-        """These prompts as the user gets them in prompt.txt."""
+        """These prompts as the user gets them in prompt.txt: in the form in which they came."""
+        return self.file.write(prompts) if self.file else self.wording(prompts)
+
+    def wording(self, prompts: Prompts) -> str:
+        """The text that a search may rewrite, without a file's header or syntax."""
         return as_one_text(prompts, self.editable)
 
+    def fault(self, prompts: Prompts) -> str | None:
+        """Why these prompts could not take the originals' place in the user's code, if they could not."""
+        for name in {**self.prompts, **prompts}:
+            original = self.prompts.get(name, "")
+            text = prompts.get(name, "")
+            if text == original:
+                continue
+            if original and name not in (SYSTEM, USER):
+                return "changed one of the prompt's own worked turns"
+            if difference := self.template.difference(original, text):
+                return difference
+        return self.file.fault(prompts) if self.file else None
 
-def check_placeholders(prompts: Prompts, template: Template, settings: Settings) -> None:
-    """Refuse a prompt that has a placeholder with no value."""
-    for text in prompts.values():
-        filled = set(template.placeholders(text))
-        for slot in template.names(text):
-            if slot not in filled and slot.key not in template.literal:
-                known = did_you_mean(slot.name, [*template.columns.values(), *settings.var])
-                raise InputError(
-                    f"The prompt's {slot.spelling} is neither a column of {settings.data.origin} "
-                    f"nor a --var. {known} If it is plain text, pass --literal {slot.name}."
-                )
 
-
-def load_task(settings: Settings, *, own_placeholders: bool = False) -> Task:
+def load_task(
+    settings: Settings,
+    *,
+    own_placeholders: bool = False,
+    needs_target: bool = True,
+    letters_options: bool = True,
+) -> Task:
     """Read and check a task's files.
 
     Args:
         settings: What the user asked for.
         own_placeholders: Whether the user's own code fills the names that are not columns.
+        needs_target: Whether the task cannot be scored without right answers.
+        letters_options: Whether a list of options gets letters, and the target becomes one of them.
     """
-    user = _text(settings.prompt, settings.prompt_file, "prompt")
-    system = _text(settings.system, settings.system_file, "system")
-    prompts = chat_prompts(user, system)
+    written = read_written(settings)
+    prompts = written.prompts
     if settings.data is None:
         raise InputError("There are no rows. Pass --data FILE, or set `data` in a task file.")
+    tables = _read_tables(settings, prompts)
+    table = tables["data"]
+    settings = written.settings(table).model_copy(update=tables)
+    settings = settings.model_copy(update={"response_schema": read_schema(settings.response_schema)})
 
-    literal = {column_key(name.strip("{}")) for name in settings.literal}
-    variables = {column_key(name): value for name, value in settings.var.items()}
-    named = [slot for slot in slots(system) + slots(user) if slot.key not in {*literal, *variables}]
-    tables = _read_tables(settings, named)
-    known = {column_key(name): name for name in tables["data"].columns}
-    if own_placeholders:
-        literal |= {slot.key for slot in named if slot.key not in known}
-    read = {
-        "prompt": user or None,
-        "system": system or None,
-        "prompt_file": None,
-        "system_file": None,
-        "response_schema": _schema(settings.response_schema),
-    }
-    settings = settings.model_copy(update=tables | read)
-    template = Template(known, variables, literal)
     # Before the columns are inferred, so that a typo is reported as a typo.
-    check_placeholders(prompts, template, settings)
-
+    template = _bind(written, settings, own_placeholders)
     columns = choose_columns(
-        tables["data"],
+        table,
+        _mentions(prompts, template),
         inputs=settings.input,
-        placeholders=[slot.name for slot in named if slot.key in known],
         target=settings.target,
-        needs_target=settings.requirements is None and settings.metric != "judge",
+        needs_target=needs_target,
     )
-    rows = {name: make_rows(table, columns) for name, table in tables.items()}
-    for passage in settings.lock:
-        if passage not in user and passage not in system:
-            raise InputError(f"The locked passage {passage!r:.60} is not in the prompt. Copy it exactly.")
-    return Task(
+    template = replace(template, target=columns.target and column_key(columns.target))
+    if not own_placeholders:
+        refuse_media(table, columns.inputs)
+    options = None
+    if letters_options:
+        said = "\n".join(prompts.values())
+        as_text = not template.renderer.takes_values
+        options = choose_options(list(tables.values()), columns, said, ours_to_list=as_text)
+    wanted = list(template.columns.values())
+    if settings.group:
+        wanted.append(find(table, settings.group).name)
+    rows = {name: make_rows(each, columns, wanted, options) for name, each in tables.items()}
+    check_rendering(prompts, template, [row for each in rows.values() for row in each])
+
+    task = Task(
         settings,
         prompts,
-        _editable(settings),
-        replace(template, target=columns.target and column_key(columns.target)),
+        _editable(settings, prompts),
+        template,
         columns,
         rows["data"],
         rows.get("test_data"),
         rows.get("shots_data"),
+        written.file,
     )
+    task = _with_the_logged_system_message(task)
+    for passage in settings.lock:
+        if not any(passage in text for text in task.prompts.values()):
+            raise InputError(f"The locked passage {passage!r:.60} is not in the prompt. Copy it exactly.")
+    return task
 
 
-def _text(text: str | None, path: Path | None, name: str) -> str:
-    if text is not None and path is not None:
-        raise InputError(f"Both {name} and {name}_file are set. Keep one.")
-    if path is None:
-        return (text or "").rstrip("\n")
-    if not (text := read_text(expand_user(path)).rstrip("\n")).strip():
-        raise InputError(f"{path} is empty. Write the {name} in it.")
-    return text
+def load_rival(task: Task, setting: str, text: str) -> Prompts:
+    """Read and check other prompts for the same task, such as the second in a comparison.
+
+    Args:
+        task: With all its rows.
+        setting: `prompt` or `system`.
+        text: What takes the place of that setting's text.
+    """
+    written = read_written(task.settings.model_copy(update={setting: text}))
+    if task.file and written.file and task.file.header.decoding != written.file.header.decoding:
+        raise InputError(
+            "The two prompt files differ in their settings, and a comparison sends both with the same. "
+            "Make those equal, or run eval on each."
+        )
+    own_placeholders = bool(task.template.own_names)
+    template = _bind(written, task.settings, own_placeholders)
+    if template.syntax not in (task.template.syntax, PLAIN):
+        raise InputError(
+            f"Only the second prompt is plainly {template.syntax.title}. "
+            f"If both are, pass --template {template.syntax.name}."
+        )
+    settings = task.settings.model_copy(update={"template": task.template.syntax.name})
+    template = _bind(written, settings, own_placeholders)
+    for column in _mentions(written.prompts, template).anywhere:
+        if column not in task.rows[0].fields:
+            raise InputError(f"Only the second prompt takes the nested field {column}. Put it first.")
+    check_rendering(written.prompts, task.template, task.rows)
+    if task.prompts[SYSTEM] and not (task.file or task.settings.system):  # it came from the rows
+        return written.prompts.with_text(SYSTEM, task.prompts[SYSTEM])
+    return written.prompts
 
 
-def _read_tables(settings: Settings, named: list[Slot]) -> dict[str, DataTable]:
+def _read_tables(settings: Settings, prompts: Prompts) -> dict[str, DataTable]:
     """The names that the task uses help a reader to find the header."""
+    not_columns = {column_key(name.strip("{}")) for name in (*settings.literal, *settings.var)}
+    named = [slot for text in prompts.values() for slot in slots(text) if slot.key not in not_columns]
     expected = [slot.name for slot in named if slot.name.isidentifier()]
     expected += settings.input
     if settings.target:
@@ -129,21 +171,47 @@ def _read_tables(settings: Settings, named: list[Slot]) -> dict[str, DataTable]:
     return tables
 
 
-def _editable(settings: Settings) -> tuple[str, ...]:
+def _bind(written: Written, settings: Settings, own_placeholders: bool) -> Template:
+    template = bind(written.prompts, settings.data, settings, own_placeholders=own_placeholders)
+    return replace(template, trims=bool(written.file and written.file.trims))
+
+
+def _mentions(prompts: Prompts, template: Template) -> Mentions:
+    def columns_in(text: str) -> list[str]:
+        variables = [variable for slot in template.placeholders(text) for variable in slot.variables]
+        certain = [variable for variable in variables if not variable.maybe_local]
+        # In a loop, a name such as `label` is more likely the item's own field than the row's right answer.
+        likely = [
+            variable for variable in variables if variable.maybe_local and not names_a_target(variable.name)
+        ]
+        return [column for column in map(template.column_of, certain + likely) if column]
+
+    anywhere = [column for text in prompts.values() for column in columns_in(text)]
+    return Mentions(anywhere, columns_in(prompts[USER]), as_text=not template.renderer.takes_values)
+
+
+def _editable(settings: Settings, prompts: Prompts) -> tuple[str, ...]:
     if settings.edit == "both":
         return SYSTEM, USER
     if settings.edit:
         return (settings.edit,)
-    return (SYSTEM,) if settings.system else (USER,)
+    return (SYSTEM,) if prompts[SYSTEM] else (USER,)
 
 
-def _schema(source: Path | dict[str, Any] | None) -> dict[str, Any] | None:
-    if not isinstance(source, Path):
-        return source
-    try:
-        schema = json.loads(read_text(expand_user(source)))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{source} is not valid JSON ({error}). It must hold a JSON Schema.") from None
-    if not isinstance(schema, dict):
-        raise InputError(f"{source} must hold a JSON Schema, which is an object.")
-    return schema
+def _with_the_logged_system_message(task: Task) -> Task:
+    """Where no system message was given, one that all the rows open with is the prompt to improve."""
+    is_wanted = not task.prompts[USER] or SYSTEM in task.editable
+    if task.prompts[SYSTEM] or not is_wanted:
+        return task
+    openings = {row.history[:1] for row in task.rows}
+    if len(openings) > 1 or not (opening := openings.pop()) or opening[0].role != "system":
+        return task
+    template = task.template
+    text = opening[0].text
+    if template.syntax is PLAIN:  # a log holds what was sent, so its braces are text
+        own = {slot.key for slot in slots(text)} - {slot.key for slot in slots(task.prompts[USER])}
+        template = replace(template, literal={*template.literal, *own})
+    else:
+        text = template.escape(text) or ""
+    prompts = task.prompts.with_text(SYSTEM, text)
+    return replace(task, prompts=prompts, template=template, editable=_editable(task.settings, prompts))

@@ -1,4 +1,9 @@
-"""YAML as it was typed. Values are built from the parser's events, so no type is guessed and no tag runs."""
+"""YAML as it was typed.
+
+ruamel.yaml parses, and values are built here from its events. Its own loaders would turn `1.10` into 1.1,
+or else lose the difference between `7` and `"7"`. They would also put no limit on aliases, and take
+`{question}`, `"C:\\new"` and `rule #1` for what they are in YAML, and not for what was meant.
+"""
 
 import re
 from itertools import takewhile
@@ -27,9 +32,19 @@ class Bare(str):
 
 
 def read_yaml(path: Path) -> object:
-    """Dicts, lists and strings. Only an empty value, `~` and an unquoted `null` are None."""
-    text = unfenced(decode(read_bytes(path, MAX_YAML_BYTES), path.name))
-    reader = _Reader(text, path.name)
+    """A file's value, as `parse_yaml` gives it."""
+    return parse_yaml(unfenced(decode(read_bytes(path, MAX_YAML_BYTES), path.name)), path.name)
+
+
+def parse_yaml(text: str, origin: str) -> object:
+    """Dicts, lists and strings. Only an empty value, `~` and an unquoted `null` are None.
+
+    Args:
+        text: The document.
+        origin: Its name, for an error.
+    """
+    check_limit(len(text), MAX_YAML_BYTES, origin, "characters")
+    reader = _Reader(text, origin)
     try:
         return reader.document()
     except MarkedYAMLError as error:
@@ -40,7 +55,7 @@ def read_yaml(path: Path) -> object:
     except (AssertionError, OverflowError, ValueError) as error:  # a bad %YAML version or \U escape
         if isinstance(error, InputError):
             raise
-        raise InputError(f"{path.name} is not valid YAML: check its % lines and \\ escapes.") from None
+        raise InputError(f"{origin} is not valid YAML: check its % lines and \\ escapes.") from None
 
 
 class _Reader:
@@ -59,7 +74,8 @@ class _Reader:
                 value = self.value(next(self.events), 0)
                 if value is not None and found is not None:
                     raise self.error(event.start_mark.line, "--- starts a second document. Delete it.")
-                found = found if value is None else value
+                if value is not None:
+                    found = value
         return found
 
     def value(self, event: Any, depth: int) -> object:
@@ -73,7 +89,9 @@ class _Reader:
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise self.error(line, f"a tag (!) is not allowed. Delete it, or if it is text: {_QUOTE}")
 
-        size_before, deepest_before, self.deepest = self.size, self.deepest, depth
+        size_before = self.size
+        deepest_before = self.deepest
+        self.deepest = depth
         self.count(line, 10 + len(getattr(event, "value", "")), depth)
         if isinstance(event, events.ScalarEvent):
             value = self.scalar(event)
@@ -88,7 +106,9 @@ class _Reader:
         return value
 
     def scalar(self, event: Any) -> str | None:
-        start, end, line = event.start_mark.index, event.end_mark.index, event.end_mark.line
+        start = event.start_mark.index
+        end = event.end_mark.index
+        line = event.end_mark.line
         if event.style == '"' and (_WINDOWS_PATH.match(self.text, start) or _CONTROL.search(event.value)):
             raise self.error(line, _BACKSLASH)
         if not event.style and re.match(r" #\d", self.text[end : end + 3]):
@@ -135,7 +155,10 @@ class _Reader:
     def explain(self, error: MarkedYAMLError) -> InputError:
         context, problem = str(error.context), str(error.problem)
         unclosed = any(part in context for part in ("a quoted scalar", "flow", "simple key"))
-        line = ((unclosed and error.context_mark) or error.problem_mark or error.context_mark).line
+        mark = error.problem_mark or error.context_mark
+        if unclosed and error.context_mark:  # the fault is where it was opened
+            mark = error.context_mark
+        line = mark.line
         if pasted := re.search(r"^ *(?:[\w-]+:|-)?\xa0", self.text, re.MULTILINE):
             return self.error(self.text.count("\n", 0, pasted.start()), _NO_BREAK)
         source = self.text.split("\n")[line]

@@ -34,6 +34,14 @@ def cell_text(value: object, where: str) -> str:
     return well_formed(str(value))
 
 
+def cell_json(value: object, where: str) -> str | None:
+    """The JSON of a number, a flag, a null, a list or an object. None for whatever counts as text."""
+    value = _native(value)
+    if isinstance(value, JsonNumber | int | float | Mapping | list | tuple | None):
+        return well_formed(_json_text(value, where, 1))
+    return None
+
+
 def _native(value: object) -> object:
     """Python's own form of a NumPy value, and None for each library's "missing"."""
     if isinstance(value, str):

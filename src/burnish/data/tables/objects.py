@@ -6,7 +6,7 @@ from typing import Any
 
 from burnish.core.errors import InputError, listed
 from burnish.data.limits import MAX_CELLS, check_inflated, check_limit, check_row_length, check_shape
-from burnish.data.tables.cells import cell_text
+from burnish.data.tables.cells import cell_json, cell_text
 from burnish.data.tables.table import DataTable, check_distinct, column_key
 
 
@@ -28,7 +28,9 @@ def read_items(
     by_key: dict[str, str] = {}  # each column under its first spelling
     spellings: dict[object, str] = {}
     records: list[dict[str, str]] = []
-    numbers, kinds = [], set()
+    encoded: list[dict[str, str]] = []
+    numbers = []
+    kinds = set()
     for number, item in zip(lines or count(1), items, strict=False):
         where = f"{origin}, {unit} {number}"
         if item is None:
@@ -48,12 +50,29 @@ def read_items(
         check_shape(number if lines is None else len(records), len(by_key), origin)
         if any(map(str.strip, record.values())):
             records.append(record)
+            encoded.append(_encode(cells, record, spellings, where))
             numbers.append(number)
 
     columns = tuple(by_key.values())
     for index, record in enumerate(records):
+        if len(record) < len(columns):
+            encoded[index] |= {column: "" for column in columns if column not in record}
         records[index] = {column: record.get(column, "") for column in columns}
-    return DataTable(origin, columns, records, numbers)
+    return DataTable(origin, columns, records, numbers, encoded)
+
+
+def _encode(
+    cells: Mapping[object, object], record: dict[str, str], columns: dict[object, str], where: str
+) -> dict[str, str]:
+    """The JSON of each cell that is not text, by column."""
+    encoded = {}
+    for name, value in cells.items():
+        column = columns[name]
+        if isinstance(value, dict | list):  # its text is its JSON already
+            encoded[column] = record[column]
+        elif type(value) is not str and (source := cell_json(value, where)):
+            encoded[column] = source
+    return encoded
 
 
 def _rows_of_mapping(source: Mapping[Any, Any], origin: str) -> Iterable[object]:

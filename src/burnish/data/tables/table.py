@@ -17,6 +17,11 @@ class DataTable:
     """Each holds every column. A missing cell is ""."""
     numbers: list[int]
     """Each record's line, sheet row or place in its list, from 1."""
+    encoded: list[dict[str, str]] | None = None
+    """For each record, the JSON of its cells that were not text, and "" for a cell that it lacked.
+
+    None where the source has no types, as in a CSV file.
+    """
 
 
 def column_key(name: str) -> str:

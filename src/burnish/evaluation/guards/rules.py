@@ -40,7 +40,7 @@ class RulesGuard(Guard):
         self._tried: set[str] = set()
         self._harmful: set[str] = set()
         limit = task.settings.max_length
-        self._shorter_wanted = bool(limit and limit < len(words(task.show(task.prompts))))
+        self._shorter_wanted = bool(limit and limit < len(words(task.wording(task.prompts))))
 
     def check(self, prompts: Prompts, pairs: Sequence[Paired]) -> GuardCheck | None:
         if not (self._instructions or self._listed_labels or self._wrappers(self.task.prompts)):

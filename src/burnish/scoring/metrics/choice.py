@@ -23,6 +23,7 @@ class MultipleChoice(Metric[Question]):
     name = "choice"
     rule = "It must pick the right option's letter."
     explains = False
+    reads_letters = True
     reads_answer = True
 
     def __init__(self, rows: Sequence[Row], visible: Sequence[Row], settings: Settings) -> None:

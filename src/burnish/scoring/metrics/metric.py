@@ -21,6 +21,7 @@ class Metric[Expected](Scorer):
     """
 
     options: tuple[str, ...] = ()  # the settings that only this metric takes
+    reads_letters: bool = False  # whether its answers are the letters of a question's options
     reads_answer: bool = False  # whether an output may hold no answer at all, as against a wrong one
 
     def __init__(self, rows: Sequence[Row], visible: Sequence[Row], settings: Settings) -> None:

@@ -1,5 +1,6 @@
 """Which metric scores a task: the one that was named, or the one that its rows call for."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,10 +9,16 @@ from burnish.core.rows import Row
 from burnish.scoring.metrics import JUDGE, METRICS
 from burnish.scoring.metrics.custom import CustomMetric
 from burnish.scoring.metrics.custom.loading import load_function, names_a_function
-from burnish.scoring.metrics.metric import Metric
+from burnish.scoring.metrics.metric import Metric, unusable
 from burnish.scoring.metrics.targets import infer_metric
 from burnish.task.settings import Settings
 from burnish.task.task import Task
+
+_ASSERTION = re.compile(
+    r"(?:not-)?(?:i?contains(?:-\w+)?|equals|starts-with|regex|similar|levenshtein|llm-rubric|grade|factuality"
+    r"|model-graded-\w+|g-eval|javascript|python|fn|eval|file|rouge-n|bleu|latency|cost)(?:\([\d.]+\))?:"
+    r'|(?:not-)?(?:is|contains)-(?:json|sql|xml|refusal)\b|\[\{"type": "[\w-]+", "(?:value|threshold)"'
+)
 
 
 def choose_metric(task: Task, visible: Sequence[Row]) -> Metric[Any] | CustomMetric | None:
@@ -22,11 +29,12 @@ def choose_metric(task: Task, visible: Sequence[Row]) -> Metric[Any] | CustomMet
         visible: The rows that a search may see.
     """
     settings, rows = task.settings, [*task.rows, *(task.test_rows or ())]
+    if callable(settings.metric):
+        return CustomMetric(settings.metric, visible)
+    if settings.metric and names_a_function(settings.metric):
+        return CustomMetric(load_function(settings.metric, "metric"), visible)
+    _refuse_assertions(task)
     name = settings.metric or _inferred(task, rows)
-    if callable(name):
-        return CustomMetric(name, visible)
-    if names_a_function(name):
-        return CustomMetric(load_function(name, "metric"), visible)
     if name == JUDGE:
         return None
     kind = METRICS.find(name, JUDGE, "FILE.py:FUNCTION")
@@ -51,6 +59,21 @@ def make_metric(name: str, rows: Sequence[Row], visible: Sequence[Row], settings
     for row in rows:
         metric.expect(row)
     return metric
+
+
+def _refuse_assertions(task: Task) -> None:
+    """A cell such as `contains: Paris` is an order to another tool, and no right answer."""
+    column = task.columns.target or ""
+    assertions = [row for row in task.rows if _ASSERTION.match(row.target or "")]
+    in_their_column = column.startswith("__expected")
+    mostly = 2 * len(assertions) > len(task.rows) and not task.settings.metric
+    if assertions and (in_their_column or mostly):
+        raise unusable(
+            assertions[0],
+            "is an assertion of promptfoo's",
+            f"Put plain answers in {column!r} and choose a metric such as contains or regex, "
+            "or read the cells in a metric of your own",
+        )
 
 
 def _inferred(task: Task, rows: Sequence[Row]) -> str:

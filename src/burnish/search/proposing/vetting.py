@@ -88,14 +88,10 @@ class Vetting:
     def repair(self, text: str, part: str) -> str:
         """`text` with its placeholders spelt as in the original. Raises if they differ, or if it copies."""
         template = self._task.template
-        wanted = {slot.key: slot.spelling for slot in template.names(self._task.prompts[part])}
-        found = template.names(text)
-        if invented := [slot.spelling for slot in found if slot.key not in wanted]:
-            raise Rejected(f"invented the placeholder {invented[0]}")
-        if lost := [spelling for key, spelling in wanted.items() if key not in {slot.key for slot in found}]:
-            raise Rejected(f"lost the placeholder {lost[0]}")
-        for slot in reversed(found):
-            text = text[: slot.start] + wanted[slot.key] + text[slot.end :]
+        original = self._task.prompts[part]
+        text = template.respell(original, text)
+        if difference := template.difference(original, text):
+            raise Rejected(difference)
         if copied := self.copied(text):
             raise Rejected(copied)
         return text
@@ -119,16 +115,16 @@ class Vetting:
         return prompts
 
     def check(self, prompts: Prompts) -> None:
-        """Hold a whole candidate to its program, the guards, and the user's locks and length cap."""
+        """Hold a whole candidate to its program, the original's tags, the guards, locks and length cap."""
         task, settings = self._task, self._task.settings
-        for find_fault in (self._program.fault, *(guard.fault for guard in self._guards)):
+        for find_fault in (self._program.fault, task.fault, *(guard.fault for guard in self._guards)):
             if fault := find_fault(prompts):
                 raise Rejected(fault)
         for name in task.editable:
             for passage in settings.lock:
                 if passage in task.prompts[name] and passage not in prompts[name]:
                     raise Rejected("changed a locked passage")
-        if settings.max_length and len(words(task.show(prompts))) > settings.max_length:
+        if settings.max_length and len(words(task.wording(prompts))) > settings.max_length:
             raise Rejected(f"longer than {settings.max_length} words")
 
 

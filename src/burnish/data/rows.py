@@ -1,0 +1,166 @@
+"""From a table's records to rows."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from burnish.core.errors import InputError
+from burnish.core.rows import Row
+from burnish.data.columns import LOGGED_REPLY, Columns, names_options
+from burnish.data.conversations import Conversation, read_conversation, read_messages
+from burnish.data.nested import Address, find, locate
+from burnish.data.options import OptionColumn, Question, find_options, lettered, option_texts
+from burnish.data.tables import DataTable
+from burnish.data.tables.cells import cell_json
+from burnish.data.values import ABSENT, Fields, parse_container
+
+_ROWS_FOR_MEDIA = 100
+_MEDIA = re.compile(
+    r"data:(?:image|audio|video)/.*|[^\n]{1,500}\.(?:png|jpe?g|gif|webp|bmp|tiff?|heic|wav|mp3|mp4)(?:\?\S*)?"
+    r'|\{"(?:bytes|path)": .*"(?:bytes|path)": .*',  # as Hugging Face's data sets store one
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def make_rows(
+    table: DataTable, columns: Columns, also: Iterable[str] = (), options: OptionColumn | None = None
+) -> list[Row]:
+    """The table's rows, with their fields under the task's names, however this table spells them.
+
+    Args:
+        table: The records.
+        columns: What its columns mean.
+        also: Further names, such as dotted ones, that each row is to have if the table does.
+        options: The column to letter, if there is one.
+    """
+    needed = [
+        name for name in (*columns.inputs, columns.history, columns.target) if name and name != LOGGED_REPLY
+    ]
+    addresses = {name: find(table, name) for name in needed}
+    addresses |= {name: address for name in also if (address := locate(table, name))}
+    added = {name: address for name, address in addresses.items() if address != Address(name)}
+    structured = _structured_columns(table)
+    rows = []
+    for index, number in enumerate(table.numbers):
+        fields = _fields(table, index, added, structured)
+        rows.append(_row(number, fields, columns, options, f"{table.origin}, row {number}"))
+    return rows
+
+
+def choose_options(
+    tables: Sequence[DataTable], columns: Columns, prompt: str, *, ours_to_list: bool
+) -> OptionColumn | None:
+    """The input that lists each question's options, if there is one. See `find_options` for the rest."""
+    if columns.target in (None, LOGGED_REPLY):
+        return None
+    for column in sorted(columns.inputs, key=names_options, reverse=True):
+        questions = _questions(tables, column, str(columns.target))
+        if questions and (
+            options := find_options(
+                column,
+                questions,
+                prompt,
+                named_so=names_options(column),
+                ours_to_list=ours_to_list,
+                where=tables[0].origin,
+            )
+        ):
+            return options
+    return None
+
+
+def refuse_media(table: DataTable, inputs: Iterable[str]) -> None:
+    """The model would get the name of each picture or recording, and never see it."""
+    for column in inputs:
+        cells = (cell.strip() for cell in map(find(table, column).text, table.records))
+        filled = [cell for cell in islice(cells, _ROWS_FOR_MEDIA) if cell]
+        is_text = re.search("name|text|question|message|query", column.lower())
+        if filled and all(map(_MEDIA.fullmatch, filled)) and not is_text:
+            raise InputError(
+                f"{table.origin}: {column!r} holds images or recordings, and burnish sends only text. "
+                "If the model is to read their names, call the column `file name`."
+            )
+
+
+def _questions(tables: Sequence[DataTable], column: str, target: str) -> list[Question]:
+    """Each row's options and target; or none, if some row has no options."""
+    questions = []
+    for table in tables:
+        options_at = find(table, column)
+        target_at = find(table, target)
+        for record in table.records:
+            options = option_texts(options_at.text(record))
+            if options is None:
+                return []
+            if right := target_at.text(record).strip():
+                questions.append((options, right))
+    return questions
+
+
+def _structured_columns(table: DataTable) -> list[str]:
+    """In a file without types, the columns in which every filled cell is a list or an object."""
+    if table.encoded is not None:
+        return []
+    return [
+        column
+        for column in table.columns
+        if all(parse_container(record[column]) is not None for record in table.records if record[column])
+    ]
+
+
+def _fields(table: DataTable, index: int, added: dict[str, Address], structured: Sequence[str]) -> Fields:
+    record = table.records[index]
+    if table.encoded is None:
+        fields = Fields(record, {column: record[column] for column in structured}, typed=False)
+    else:
+        fields = Fields(record, dict(table.encoded[index]), typed=True)
+    for name, address in added.items():
+        fields[name] = address.text(record)
+        if address.steps:
+            value = address.value(record)
+            source = "" if value is ABSENT else cell_json(value, name)
+        else:
+            source = fields.encoded.get(address.column)
+        if source is not None:
+            fields.encoded[name] = source
+    return fields
+
+
+def _row(number: int, fields: Fields, columns: Columns, options: OptionColumn | None, where: str) -> Row:
+    if not any(fields[name].strip() for name in columns.inputs):
+        raise InputError(f"{where}: {columns.inputs[0]!r} is empty. Fill it in or delete the row.")
+    conversation = _conversation(fields, columns, where)
+    if columns.target == LOGGED_REPLY:
+        fields[LOGGED_REPLY] = conversation.reply or ""
+    target = fields[columns.target].strip() if columns.target else ""
+
+    texts: list[str] = []
+    if options:
+        texts = option_texts(fields[options.column]) or []
+        fields[options.column] = lettered(fields[options.column])
+        target = target and options.letter(texts, target)
+
+    if columns.conversation:
+        text = conversation.question
+    elif len(columns.inputs) == 1:
+        text = fields[columns.inputs[0]]
+    else:
+        text = "\n".join(f"{name}: {fields[name]}" for name in columns.inputs)
+    return Row(
+        number, text, target or None, fields, conversation.history, conversation.follow_ups, tuple(texts)
+    )
+
+
+def _conversation(fields: Fields, columns: Columns, where: str) -> Conversation:
+    """The row's conversation. Its column is left holding only the question."""
+    if columns.history:
+        return Conversation(read_messages(fields[columns.history] or "[]", where), "")
+    if not columns.conversation:
+        return Conversation((), "")
+    cell = fields[columns.conversation]
+    if not cell.lstrip().startswith("["):
+        return Conversation((), cell)
+    conversation = read_conversation(cell, where)
+    fields[columns.conversation] = conversation.question
+    fields.encoded.pop(columns.conversation, None)
+    return conversation

@@ -1,0 +1,76 @@
+"""The prompts as the user wrote them: given as text, in files of text, or in one file with roles."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from burnish.core.errors import InputError
+from burnish.core.prompts import Prompts
+from burnish.data.files import expand_user, read_text
+from burnish.data.nested import locate
+from burnish.data.tables import DataTable, column_key
+from burnish.task.chat import SYSTEM, USER, chat_prompts
+from burnish.task.prompt_files import PromptFile, read_prompt_file, syntax_by_suffix
+from burnish.task.settings import Settings
+
+_ROLES = {"prompt": USER, "system": SYSTEM}  # by setting
+
+
+class Written(NamedTuple):
+    prompts: Prompts
+    file: PromptFile | None
+    given: Settings  # with each file's text in place of its path
+
+    def settings(self, table: DataTable) -> Settings:
+        """The user's settings, and the file's where the user gave none. A column wins over a default."""
+        if self.file is None:
+            return self.given
+        header = self.file.header
+        update = {name: value for name, value in header.settings.items() if getattr(self.given, name) is None}
+        own = set(map(column_key, self.given.var))
+        defaults = {
+            name: value
+            for name, value in header.defaults.items()
+            if column_key(name) not in own and not locate(table, name)
+        }
+        return self.given.model_copy(update=update | {"var": defaults | self.given.var})
+
+
+def read_written(settings: Settings) -> Written:
+    """Read the settings `prompt` and `system`, or their files."""
+    update: dict[str, Any] = {"prompt_file": None, "system_file": None}
+    texts = {}
+    file = None
+    for setting, role in _ROLES.items():
+        path = getattr(settings, f"{setting}_file")
+        text = _text(getattr(settings, setting), path, setting)
+        if found := read_prompt_file(text, role, path):
+            if file:
+                raise InputError(
+                    "The prompt and the system message both have a header or roles. Use one file."
+                )
+            file = found
+            update[setting] = text
+        else:
+            texts[role] = text.rstrip("\n")
+            update[setting] = texts[role] or None
+        if path and not settings.template and not (found and "template" in found.header.settings):
+            update["template"] = syntax_by_suffix(path) or update.get("template")
+
+    prompts = file.prompts if file else chat_prompts()
+    for role, text in texts.items():
+        if text and prompts[role]:
+            raise InputError(f"{file and file.origin} has a {role} message of its own. Give only one.")
+        if text:
+            prompts = prompts.with_text(role, text)
+    return Written(prompts, file, settings.model_copy(update=update))
+
+
+def _text(text: str | None, path: Path | None, name: str) -> str:
+    if text is not None and path is not None:
+        raise InputError(f"Both {name} and {name}_file are set. Keep one.")
+    if path is None:
+        return text or ""
+    text = read_text(expand_user(path))
+    if not text.strip():
+        raise InputError(f"{path} is empty. Write the {name} in it.")
+    return text
