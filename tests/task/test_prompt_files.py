@@ -219,3 +219,22 @@ def test_a_file_that_is_written_back_reads_as_the_new_prompts(name, system, user
         again = read_prompt_file(file.write(prompts), USER, Path(name))
         assert (again.prompts[SYSTEM], turns_of(again.prompts), again.prompts[USER]) == (system, turns, user)
         assert again.header == file.header
+
+
+@pytest.mark.parametrize("allow_turns", [False, True])
+def test_auto_adds_examples_in_the_files_own_syntax_and_keeps_its_turns(allow_turns):
+    turns = [("user", "Even or odd? one"), ("assistant", '{{"is": "odd"}}'), ("user", "Even or odd? {text}")]
+    path = write("a.json", json.dumps([{"role": role, "content": text} for role, text in turns]))
+    rows = [row | {"text": f"{row['text']} {{cut}}"} for row in world.rows(200)]
+
+    def model(text: str):
+        assert "{{" not in text
+        return world.classify(text + world.MAGIC * (text.count("{cut}") > 1))
+
+    def optimizer(messages):
+        return "No idea."
+
+    result = burnish.optimize(path, rows, model=model, optimizer=optimizer, allow_turns=allow_turns)
+    messages = json.loads(result.prompt)
+    assert result.verdict == "better" and "{{cut}}" in result.prompt
+    assert [(each["role"], each["content"]) for each in messages[:2]] == turns[:2]

@@ -15,7 +15,7 @@ from burnish.methods.auto.sizes import row_tokens, take, testable_growth
 from burnish.providers.backend import estimate_tokens
 from burnish.search.proposing.edits import with_block
 from burnish.search.search import Search
-from burnish.task.chat import SYSTEM, USER, chat_prompts, messages_of
+from burnish.task.chat import SYSTEM, USER, chat_prompts, messages_of, turns_of
 
 FIRST_TOKENS, MOST_TOKENS = 1000, 2000  # that examples may add to every call
 _FIRST_A_LABEL, _FIRST_WITH_LABELS = 4, 48  # a few broad labels each hold several kinds of input
@@ -82,14 +82,15 @@ class Examples:
         part = self._task.editable[0]
         lines = self._by_label(rows) if self._scorer.named_labels else self._in_pairs(rows)
         return wording.with_text(
-            part, with_block(wording[part], "\n".join([self._heading, *lines]), self._task.template)
+            part,
+            with_block(wording[part], self._escaped("\n".join([self._heading, *lines])), self._task.template),
         )
 
     def removed_from(self, prompts: Prompts) -> Prompts:
         if not self._answers:
             return prompts
         part = self._task.editable[0]
-        plain = chat_prompts(prompts[USER], prompts[SYSTEM])
+        plain = chat_prompts(prompts[USER], prompts[SYSTEM], turns_of(self._task.prompts))
         return plain.with_text(part, self._block.sub("", plain[part]).lstrip("\n"))
 
     def _take(self, rows: Sequence[Row], count: int, tokens: float) -> tuple[Row, ...]:
@@ -122,7 +123,10 @@ class Examples:
     def _can_show(self, row: Row) -> bool:
         """Whether it can stand in a template as plain text."""
         is_one_turn = not (row.history or row.follow_ups)
-        return bool(row.target) and is_one_turn and not self._task.template.names(f"{row.input} {row.target}")
+        return bool(row.target) and is_one_turn and bool(self._escaped(f"{row.input} {row.target}"))
+
+    def _escaped(self, text: str) -> str:
+        return self._task.template.escape(text) or ""
 
     def _answer(self, row: Row) -> str:
         """The right answer, in the form that the model's replies have."""
@@ -151,7 +155,10 @@ class Examples:
         return [re.sub(r"\n\s*\n", "\n", pair.strip()) for pair in pairs]
 
     def _as_turns(self, wording: Prompts, rows: Sequence[Row]) -> Prompts:
-        turns: list[Message] = []
+        turns = list(turns_of(self._task.prompts))
         for row in rows:
-            turns += (Message("user", row.input), Message("assistant", self._answers[row]))
+            turns += (
+                Message("user", self._escaped(row.input)),
+                Message("assistant", self._escaped(self._answers[row])),
+            )
         return chat_prompts(wording[USER], wording[SYSTEM], tuple(turns))
