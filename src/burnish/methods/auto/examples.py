@@ -1,5 +1,6 @@
 """Worked examples: which rows a prompt shows, and how they are written into it."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ FIRST_TOKENS, MOST_TOKENS = 1000, 2000  # that examples may add to every call
 _FIRST_A_LABEL, _FIRST_WITH_LABELS = 4, 48  # a few broad labels each hold several kinds of input
 _FIRST_WITHOUT_LABELS, _FIRST_WORKED = 16, 2
 _MOST_OF_THE_ROWS = 0.4  # the rest are needed to score with
+_FIRST_SHARE = 0.7  # of those; the rest are for showing errors
 _REASONING_WORDS = 20  # a reply with more than this beside its answer works the answer out
 _HEADINGS = {False: "Examples:", True: "示例："}  # by whether the task is in Chinese
 
@@ -64,7 +66,7 @@ class Examples:
         unmet = [row for row in telling if row not in self._ledger]
         labels = len(self._scorer.named_labels)
         count = max(_FIRST_A_LABEL * labels, _FIRST_WITH_LABELS) if labels else _FIRST_WITHOUT_LABELS
-        return self._take(unmet, count, tokens)
+        return self._take(unmet, min(count, math.ceil(self._room * _FIRST_SHARE)), tokens)
 
     def with_errors(self, shown: Sequence[Row]) -> tuple[Row, ...]:
         """With rows that the leader got wrong. Every second is kept back, to try the new prompt on."""
