@@ -22,8 +22,9 @@ from burnish.core.rows import Row
 from burnish.providers.backend import Request
 from burnish.providers.compatible import wire
 from burnish.providers.compatible.dialect import Dialect
-from burnish.providers.compatible.failures import diagnose, read_failure, redact
-from burnish.providers.compatible.routes import find_route
+from burnish.providers.remote import reading
+from burnish.providers.remote.failures import diagnose, read_failure, redact
+from burnish.providers.remote.routes import find_route
 from burnish.run.choose import choose_program
 from burnish.scoring.answers.choices import read_options
 from burnish.scoring.judge import replies as judged
@@ -139,8 +140,8 @@ def completion(rng, text):
     usage = {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 11, "cost": 0.1, "is_byok": False}
     usage["prompt_tokens_details"] = {"cached_tokens": 4, "cache_write_tokens": 1}
     raw = json.dumps(damaged(rng, {"choices": [choice], "usage": usage}))
-    body = wire.parse(raw if rng.random() < 0.9 else mutated(rng, [raw, "[", '{"a":']))
-    if reply := wire.read_choice(wire.dig(body, "choices", 0), ("A", "B")):
+    body = reading.parse(raw if rng.random() < 0.9 else mutated(rng, [raw, "[", '{"a":']))
+    if reply := wire.read_choice(reading.dig(body, "choices", 0), ("A", "B")):
         reply.text.encode()  # the journal must be able to store it
         assert all(weight <= 0 for weight in reply.logprobs or ())
     if bill := wire.read_bill(body):
@@ -153,7 +154,7 @@ def refusal(rng):
     error = {"message": mutated(rng, ERRORS), "code": 429, "param": "n", "details": [{"retryDelay": "1.5s"}]}
     raw = json.dumps(damaged(rng, {"error": error}))
     headers = {"retry-after": mutated(rng, ["1.5", "Sun, 06 Nov 1994 08:49:37 GMT"])}
-    failure = read_failure(rng.choice((200, 400, 402, 413, 429, 500)), headers, wire.parse(raw), raw)
+    failure = read_failure(rng.choice((200, 400, 402, 413, 429, 500)), headers, reading.parse(raw), raw)
     said = redact(failure.message, KEY)
     assert KEY not in said and said.isprintable() and (failure.wait or 0) >= 0
     dialect, request = Dialect(spec, find_route(spec)), Request((Message("user", "Hi"),), 8192, 0.5)

@@ -60,6 +60,9 @@ class Server:
         if self._errors:
             raise self._errors[0]
 
+    def routes(self):
+        return ["/v1/chat/completions", "/v1/completions", "/v1/embeddings"]
+
     def stop(self):
         """Go away, as a server that crashed does."""
         if self._runner.sites:
@@ -70,9 +73,8 @@ class Server:
 
     async def _start(self):
         app = web.Application(client_max_size=64 << 20)
-        app.router.add_post("/v1/chat/completions", self._serve)
-        app.router.add_post("/v1/completions", self._serve)
-        app.router.add_post("/v1/embeddings", self._serve)
+        for route in self.routes():
+            app.router.add_post(route, self._serve)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()

@@ -6,7 +6,8 @@ from burnish.core import __version__
 
 TYPE_CHECKING = False  # importing `typing` would be most of this package's start-up time
 if TYPE_CHECKING:
-    from burnish.api.optimizing import estimate, optimize, optimize_async, resume, resume_async
+    from burnish.api.estimating import estimate
+    from burnish.api.optimizing import optimize, optimize_async, resume, resume_async
     from burnish.api.rewriting import rewrite, rewrite_async
     from burnish.api.runs import export, load
     from burnish.api.scoring import compare, compare_async, evaluate, evaluate_async, probe, probe_async
@@ -43,7 +44,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api.optimizing": "estimate optimize optimize_async resume resume_async",
+    "api.estimating": "estimate",
+    "api.optimizing": "optimize optimize_async resume resume_async",
     "run.result": "Result",
     "api.rewriting": "rewrite rewrite_async",
     "api.runs": "export load",

@@ -170,13 +170,19 @@ def test_exports_hold_the_settings_that_were_sent(server):
     def config(model):
         return YAML(typ="safe").load(exported("promptfoo", model))["providers"][0]["config"]
 
-    usual, form = {"temperature": 0.3, "max_tokens": 77}, {"type": "json_schema", "schema": schema}
+    closed = schema | {"additionalProperties": False}  # as Anthropic requires
+    usual, form = {"temperature": 0.3, "max_tokens": 77}, {"type": "json_schema", "schema": closed}
     assert json.loads(exported("openai")) | {"model": "m", "messages": sent["messages"]} == sent
     assert json.loads(exported("openai", "openai:gpt-5"))["max_completion_tokens"] == 77
-    assert json.loads(exported("anthropic")) == usual | {"messages": ANY, "output_config": {"format": form}}
-    assert f"settings = {usual}" in exported("langchain") and f"schema = {schema}" in exported("langchain")
+    assert json.loads(exported("anthropic")) == {
+        "max_tokens": 77,
+        "messages": ANY,
+        "output_config": {"format": form},
+    }
+    assert f"settings = {usual}" in exported("langchain")
+    assert f"schema = {schema | {'title': 'response'}}" in exported("langchain")
     assert config(server.model) == usual | {"response_format": sent["response_format"]}
-    assert config("anthropic:claude") == usual | {"output_format": form}
+    assert config("anthropic:claude") == {"max_tokens": 77, "output_format": form}
     assert config("gemini:g") == {"temperature": 0.3, "maxOutputTokens": 77, "generationConfig": ANY}
 
 

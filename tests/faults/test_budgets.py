@@ -37,7 +37,8 @@ def test_cached_and_reasoning_tokens_are_priced_as_such(server):
 def test_answers_cached_without_a_price_are_planned_for_at_this_runs_price(task):
     priced = task | {"price": {"input": 1, "output": 1}, "budget_usd": 0.005, "max_tokens": 8}
     cold = burnish.optimize(**priced | {"out": "cold", "cache": False})
-    burnish.optimize(**task | {"out": "unpriced", "max_tokens": 8})
+    # Under another cap, so that only the target's replies are shared.
+    burnish.optimize(**task | {"out": "unpriced", "max_tokens": 8, "optimizer": {"max_tokens": 999}})
     warm = burnish.optimize(**priced)
     assert warm.usage.usd < cold.usage.usd
     assert warm.details.rounds[0].spent.usd == pytest.approx(cold.details.rounds[0].spent.usd)

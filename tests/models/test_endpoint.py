@@ -12,10 +12,12 @@ from server import Server, completion, error, prompt_of
 
 from burnish.core.messages import Message, Reply
 from burnish.core.usage import Usage
+from burnish.providers import open_endpoint
 from burnish.providers.backend import Adapted, CallError, Fatal, Request, Response, TooLong, Transient
-from burnish.providers.compatible import open_endpoint, transport
-from burnish.providers.compatible.failures import read_failure
+from burnish.providers.compatible import transport
 from burnish.providers.compatible.wire import read_bill, read_choice
+from burnish.providers.remote import access
+from burnish.providers.remote.failures import read_failure
 from burnish.task.model_spec import ModelSpec, Price
 
 KEY = "sk-proj-Zq81xW7vLm42Tn90Rb"
@@ -109,7 +111,7 @@ def test_a_base_model_gets_plain_text():
 def test_a_schema_is_strict_where_it_can_be(closed):
     schema = {
         "type": "object",
-        "properties": {"a": {}},
+        "properties": {"a": {"type": "string"}},
         "required": ["a"],
         "additionalProperties": not closed,
     }
@@ -296,7 +298,7 @@ def test_adapting_ends(message):
 
 
 def test_a_refused_schema_stops_the_run():
-    refusal = outcome(error(400, "This response_format type is unavailable now"), n=2, schema="{}")
+    refusal = outcome(error(400, "Invalid schema for response_format: no root type"), n=2, schema="{}")
     assert isinstance(refusal, Fatal)
     assert "response schema" in str(refusal)
 
@@ -537,7 +539,7 @@ def test_a_proxy_is_used_except_for_loopback(monkeypatch):
         monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
         monkeypatch.setenv("no_proxy", "unrelated.invalid")
         assert outcome("direct").replies == (Reply("direct"),)
-        monkeypatch.setattr(transport, "is_loopback", lambda url: False)
+        monkeypatch.setattr(access, "is_loopback", lambda url: False)
         assert outcome("direct").replies == (Reply("proxied"),)
 
 

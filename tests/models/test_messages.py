@@ -21,5 +21,5 @@ def test_parts_are_written_in_the_chat_completions_layout():
 
 def test_every_part_is_in_a_requests_key():
     contents = ["a", ("a", Image("b", "c")), ("a", Image("b", "d")), ("a", ToolResult("b", "c"))]
-    keys = {request_keys("m", Request((Message("user", each),), 9), 0, "test", [0])[0] for each in contents}
+    keys = {request_keys("m", Request((Message("user", each),), 9), None, [0])[0] for each in contents}
     assert len(keys) == len(contents)

@@ -4,8 +4,8 @@ import genai_prices
 import pytest
 from genai_prices.data_snapshot import get_snapshot
 
-from burnish.providers.compatible.prices import Bill, Prices
-from burnish.providers.compatible.routes import PROVIDERS, find_route
+from burnish.providers.remote.prices import Bill, Prices
+from burnish.providers.remote.routes import PROVIDERS, find_route
 from burnish.task.model_spec import ModelSpec, Price
 
 

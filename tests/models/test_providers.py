@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from burnish.core.errors import InputError
-from burnish.providers.compatible import is_own_machine, open_endpoint, sends_key_elsewhere
-from burnish.providers.compatible.routes import find_route
+from burnish.providers import open_endpoint
+from burnish.providers.remote.routes import find_route, is_own_machine, variables_sent
 from burnish.task.model_spec import ModelSpec
 
 HERE, THERE = "http://localhost:8000/v1", "https://gpu.example/v1"
@@ -113,8 +113,8 @@ def test_identity_covers_what_decides_replies():
     assert opened("a", urls=[HERE, THERE]).identity == opened("a", urls=[THERE, HERE], timeout=5).identity
 
 
-def test_hosted_models_get_room_to_reason():
-    assert [opened(m).max_tokens for m in ("openai:a", "ollama:a", f"a@{THERE}")] == [8192, 1024, 1024]
+def test_every_served_model_gets_room_to_reason():
+    assert {opened(model).max_tokens for model in ("openai:a", "ollama:a", f"a@{THERE}")} == {32_768}
 
 
 @pytest.mark.parametrize(
@@ -135,12 +135,12 @@ def test_hosted_models_get_room_to_reason():
 )
 def test_what_a_spec_entrusts_to_whom(settings, own, elsewhere):
     spec = ModelSpec(**settings)
-    assert (is_own_machine(spec), sends_key_elsewhere(spec)) == (own, elsewhere)
+    assert (is_own_machine(spec), bool(variables_sent(spec))) == (own, elsewhere)
 
 
 def test_opening_imports_no_heavy_library():
     script = (
-        "import sys; from burnish.providers.compatible import *; open_endpoint(ModelSpec(model='openai:a'));"
-        "assert not {'aiohttp', 'genai_prices'} & set(sys.modules)"
+        "import sys; from burnish.providers import *; open_endpoint(ModelSpec(model='openai:a'));"
+        "assert not {'aiohttp', 'genai_prices', 'openai', 'httpx2'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from burnish.providers.compatible.failures import read_failure
+from burnish.providers.remote.failures import read_failure
 
 FUZZ = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "fuzz.py"))
 

@@ -46,17 +46,16 @@ def test_a_placeholder_gets_its_original_spelling_back():
     assert [each.prompt for each in result.details.candidates[1:] if each.rows] == ["Even or odd: {text}"]
 
 
-def test_cut_off_thinking_is_no_candidate():
+def test_a_cut_off_proposal_is_no_candidate():
     def handler(body):
         if "<prompt>" not in prompt_of(body):
             return "even"
-        reply = completion(body, "<think>Maybe the prompt should", "length")
+        reply = completion(body, "<think>Maybe.</think><prompt>The prompt should", "length")
         return reply | {"usage": reply["usage"] | {"completion_tokens": 1024}}
 
+    task = {"optimizer": {"max_tokens": 1024}, "method": "promise", "candidates": 2}
     with Server(handler) as server:
-        result = burnish.optimize(
-            world.SEED, world.rows(), model=server.model, method="promise", candidates=2
-        )
+        result = burnish.optimize(world.SEED, world.rows(), model=server.model, **task)
     assert fates(result) == {"dropped: cut off at the optimizer's output cap"}
     assert any("Raise the optimizer's max_tokens" in notice for notice in result.details.notices)
 

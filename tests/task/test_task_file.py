@@ -9,7 +9,7 @@ from server import Server, prompt_of
 from trouble import scripted
 
 import burnish
-from burnish.providers.compatible.routes import find_route
+from burnish.providers.remote.routes import find_route
 from burnish.task.task_file import gather_settings
 
 SPO = """\

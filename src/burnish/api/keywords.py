@@ -104,10 +104,14 @@ class Keywords(TypedDict, total=False):
     """The target's temperature, as in production."""
     max_tokens: int | None
     """The target's output cap, as in production."""
+    reasoning: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None
+    """How hard the target thinks, as in production: none, minimal, low, medium, high, xhigh or max."""
+    flex: bool | None
+    """Use the providers' flex tier for every role. It is slower, and costs half."""
     response_schema: FilePath | Fields | None
     """A JSON Schema for the target's replies."""
     price: Fields | None
-    """Dollars for a million tokens, where no price is known."""
+    """Dollars for a million tokens, where no price is known. A third number is for cached input."""
     seed: int | None
     """The seed of the search and the samples. It does not move the split."""
     cache: bool | None

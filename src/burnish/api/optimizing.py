@@ -12,7 +12,7 @@ from burnish.api.calling import PromptSource, as_caps, read_settings
 from burnish.api.keywords import Keywords
 from burnish.core import __version__
 from burnish.core.errors import InputError
-from burnish.core.events import Announcer, Estimate, Listener, Notice
+from burnish.core.events import Announcer, Listener, Notice
 from burnish.core.usage import Budget, Usage
 from burnish.data.files import expand_user
 from burnish.run import estimate as estimating
@@ -52,9 +52,9 @@ async def optimize_async(
         with folder.open_journal(place, new=True) as journal:
             trust.remember(plan.settings, snapshot.save(journal, plan, budget))
             runs.register(place)
-            emit(replace(estimating.estimate(plan, budget), run_dir=str(place)))
+            guess = replace(estimating.estimate(plan, budget), run_dir=str(place))
             try:
-                return await execute(plan, journal, place, [budget], emit, new=True)
+                return await execute(plan, journal, place, [budget], guess, emit, new=True)
             except InputError:
                 unused = not journal.spent()
                 raise
@@ -98,7 +98,7 @@ async def resume_async(
         plan = make_plan(stored, "optimize", emit)
         began.check_unchanged(plan)
         trust.remember(stored, began)
-        if budget.usd:
+        if raised.usd:
             plan.require_prices()
         if began.version != __version__:
             emit(Notice(f"burnish {began.version} began this run. This release may ask other questions."))
@@ -106,21 +106,8 @@ async def resume_async(
         if budget != budgets[-1]:
             budgets.append(budget)
             snapshot.save_budgets(journal, budgets)
-        emit(replace(estimating.estimate(plan, budget), run_dir=str(place), default_budget=False))
-        return await execute(plan, journal, place, budgets, emit, new=False)
-
-
-def estimate(
-    prompt: PromptSource = None,
-    data: object = None,
-    *,
-    on_event: Listener | None = None,
-    **settings: Unpack[Keywords],
-) -> Estimate:
-    """What `optimize` would cost. It takes the same arguments, calls no model and writes nothing."""
-    emit = Announcer(on_event)
-    plan = make_plan(read_settings(prompt, data, settings, emit), "optimize", emit)
-    return estimating.estimate(plan, estimating.budget_for(plan))
+        guess = replace(estimating.estimate(plan, budget), run_dir=str(place), default_budget=False)
+        return await execute(plan, journal, place, budgets, guess, emit, new=False)
 
 
 optimize = blocking(optimize_async)

@@ -1,11 +1,10 @@
 """The function that improves each turn of one conversation."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from burnish.api.blocking import blocking
-from burnish.api.calling import as_caps, read_settings
+from burnish.api.calling import read_settings
 from burnish.api.keywords import RewriteKeywords
 from burnish.core.errors import InputError
 from burnish.core.events import Announcer, Listener
@@ -13,7 +12,8 @@ from burnish.core.results import Rewrite
 from burnish.data.files import expand_user, read_text
 from burnish.run.choose import make_plan
 from burnish.run.conversation import rewrite_conversation
-from burnish.run.estimate import budget_for
+from burnish.run.estimate import estimate_turns
+from burnish.run.plan import Plan
 from burnish.task.settings import Settings
 
 _ROUNDS = 3
@@ -31,7 +31,16 @@ async def rewrite_async(
         on_event: Called with each notice, stage and new leader.
         settings: Those of a task file.
     """
-    emit, given = Announcer(on_event), dict[str, Any](settings)
+    emit = Announcer(on_event)
+    plan = plan_rewrite(turns, settings, emit)
+    guess = estimate_turns(plan)
+    emit(guess)
+    return await rewrite_conversation(plan, guess.budget, emit)
+
+
+def plan_rewrite(turns: Sequence[str] | str, settings: Mapping[str, Any], emit: Listener) -> Plan:
+    """A plan whose one row is the conversation. The arguments are those of `rewrite`."""
+    given = dict(settings)
     turns = [turns] if isinstance(turns, str) else list(turns)
     data, prompt = given.pop("data", None), given.pop("prompt", None)
     ways = (turns or None, data, prompt or given.get("prompt_file"))
@@ -45,8 +54,7 @@ async def rewrite_async(
     if (count := len(plan.task.rows)) > 1:
         origin = plan.whole.settings.data.origin
         raise InputError(f"{origin} holds {count} conversations, and rewrite takes one.")
-    capped = plan.settings.model_copy(update=as_caps(budget_for(plan)))
-    return await rewrite_conversation(replace(plan, task=replace(plan.task, settings=capped)), emit)
+    return plan
 
 
 rewrite = blocking(rewrite_async)

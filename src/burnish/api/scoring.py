@@ -1,6 +1,9 @@
 """The commands that score prompts without searching: evaluate, compare and probe."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from statistics import fmean
 from typing import Any, Unpack
 
@@ -8,20 +11,24 @@ from burnish.api.blocking import blocking
 from burnish.api.calling import PromptSource, names_a_file, read_settings
 from burnish.api.keywords import CompareKeywords, Keywords
 from burnish.core.errors import InputError, OutOfBudget
-from burnish.core.events import Announcer, Listener, Notice, Stage
+from burnish.core.events import Announcer, Estimate, Listener, Notice, Stage
 from burnish.core.prompts import Prompts
 from burnish.core.results import Comparison, Details, Evaluation, Probe
 from burnish.data.files import expand_user, read_text
 from burnish.data.split import stratified
 from burnish.evaluation.held_out import HeldOutTest
+from burnish.run.budget import PLANNED
 from burnish.run.choose import make_plan
 from burnish.run.context import open_evaluator
-from burnish.search.shaping.probe import question_cost, run_probe
+from burnish.run.estimate import check_cost, estimate_rows, pair_cost
+from burnish.run.plan import Plan
+from burnish.search.shaping.probe import guided, question_cost, run_probe
 from burnish.task.chat import SYSTEM, USER
 from burnish.task.settings import Settings
 from burnish.task.task import load_rival
 
-_PROBE_QUESTIONS = 20
+_PROBE_QUESTIONS, _PROBE_FIRST_ROWS = 20, 2
+_FIRST_ROWS = 16  # that are scored to learn what a row costs
 
 
 async def evaluate_async(
@@ -41,12 +48,12 @@ async def evaluate_async(
     """
     emit = Announcer(on_event)
     plan = make_plan(read_settings(prompt, data, settings, emit), "eval", emit)
-    task, budget = plan.task, plan.settings.budget
-    # In stratified order, any first rows are a fair sample.
-    rows = stratified(task.rows) if budget else task.rows
-    async with open_evaluator(plan, emit, "test", budget) as (context, evaluator):
+    task, guess = plan.task, first_guess(plan, "eval")
+    emit(guess)
+    rows = stratified(task.rows)  # so that however many the budget covers are a fair sample
+    async with open_evaluator(plan, emit, "test", guess.budget) as (context, evaluator):
         objective = plan.objective(evaluator)
-        covered = await _cover(HeldOutTest(evaluator, objective, rows), task.prompts, emit)
+        covered = await _cover(plan, "eval", HeldOutTest(evaluator, objective, rows), task.prompts)
     outcomes = evaluator.known(task.prompts)
     rows = sorted(rows[:covered], key=lambda row: row.number)
     scored = {row: outcomes[row] for row in rows if outcomes[row].score is not None}
@@ -84,23 +91,14 @@ async def compare_async(
         on_event: Called with each notice and stage.
         settings: Those of a task file.
     """
-    emit, old, new = Announcer(on_event), _text(first), _text(second)
-    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
-    read = read_settings(
-        given.get("prompt"), data, {key: given[key] for key in given if key != "prompt"}, emit
-    )
-    part = _compared_part(read, set(given))
-    setting = "system" if part == SYSTEM else "prompt"
-    plan = make_plan(read.model_copy(update={setting: old, f"{setting}_file": None}), "compare", emit)
-    if not plan.task.file:
-        emit(Notice(f"Comparing them as {part} messages{'' if read.edit else ' (see --edit)'}."))
-    after = load_rival(plan.whole, setting, new)
-    if fault := plan.targets[0].program.fault(after):
-        raise InputError(fault)
-
-    async with open_evaluator(plan, emit, "test", plan.settings.budget) as (context, evaluator):
-        test = HeldOutTest(evaluator, plan.objective(evaluator), plan.task.rows)
-        tested = await _cover(test, after, emit)
+    emit = Announcer(on_event)
+    plan, after = plan_comparison(first, second, data, settings, emit)
+    emit(guess := first_guess(plan, "compare"))
+    async with open_evaluator(plan, emit, "test", guess.budget) as (context, evaluator):
+        # In stratified order, however many rows the budget covers are a fair sample.
+        test = HeldOutTest(evaluator, plan.objective(evaluator), stratified(plan.task.rows))
+        tested = await _cover(plan, "compare", test, after)
+    test.rows = sorted(test.rows[:tested], key=lambda row: row.number)
     checks = list(evaluator.scorer.checks)
     return Comparison(
         **test.conclude(after, tested, look=1),
@@ -128,10 +126,16 @@ async def probe_async(
     """
     emit = Announcer(on_event)
     plan = make_plan(read_settings(prompt, data, settings, emit), "probe", emit)
-    async with open_evaluator(plan, emit, "search", plan.settings.budget) as (context, evaluator):
+    emit(guess := first_guess(plan, "probe"))
+    rows = plan.task.rows[:_PROBE_QUESTIONS]
+    async with open_evaluator(plan, emit, "search", guess.budget) as (context, evaluator):
         emit(Stage("Style probe"))
-        affordable = evaluator.meter.left.fits(question_cost(evaluator))
-        found = await run_probe(evaluator, plan.task.rows[: int(max(1, min(_PROBE_QUESTIONS, affordable)))])
+        opening = evaluator.meter.used
+        await evaluator.measure([plan.task.prompts], rows[:_PROBE_FIRST_ROWS])  # to learn what a row costs
+        each = question_cost(evaluator)
+        emit(replace(estimate_rows(plan, "probe", len(rows), each, opening), measured=True))
+        affordable = (evaluator.meter.left * PLANNED).fits(each)
+        found = await run_probe(evaluator, rows[: int(max(1, min(len(rows), affordable)))])
     return found.model_copy(update={"usage": context.gateway.spend.total})
 
 
@@ -140,14 +144,55 @@ compare = blocking(compare_async)
 probe = blocking(probe_async)
 
 
-async def _cover(test: HeldOutTest, prompts: Prompts, emit: Listener) -> int:
+def plan_comparison(
+    first: PromptSource, second: PromptSource, data: object, settings: Mapping[str, Any], emit: Listener
+) -> tuple[Plan, Prompts]:
+    """A plan for the first prompt, and the prompts with the second. The arguments are those of `compare`."""
+    old, new = _text(first), _text(second)
+    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    read = read_settings(
+        given.get("prompt"), data, {key: given[key] for key in given if key != "prompt"}, emit
+    )
+    part = _compared_part(read, set(given))
+    setting = "system" if part == SYSTEM else "prompt"
+    plan = make_plan(read.model_copy(update={setting: old, f"{setting}_file": None}), "compare", emit)
+    if not plan.task.file:
+        emit(Notice(f"Comparing them as {part} messages{'' if read.edit else ' (see --edit)'}."))
+    after = load_rival(plan.whole, setting, new)
+    if fault := plan.targets[0].program.fault(after):
+        raise InputError(fault)
+    return plan, after
+
+
+def first_guess(plan: Plan, command: str) -> Estimate:
+    """What "eval", "compare" or "probe" is thought to cost, before any call."""
+    [target], rows = plan.targets, len(plan.task.rows)
+    if command == "probe":
+        rows = min(rows, _PROBE_QUESTIONS)
+        each = plan.row_cost(target, "search") * sum(map(len, guided(plan.task).values()))
+    elif command == "compare":
+        each = pair_cost(plan, target)
+    else:
+        each = plan.row_cost(target, "test")
+    return estimate_rows(plan, command, rows, each, check_cost(plan, target))
+
+
+async def _cover(plan: Plan, command: str, test: HeldOutTest, prompts: Prompts) -> int:
     """Score as many rows as the budget covers, and say how many that was."""
+    meter, emit = test.evaluator.meter, test.evaluator.emit
     emit(Stage("Scoring"))
+    opening, first = meter.used, test.rows[:_FIRST_ROWS]
+    with suppress(OutOfBudget):
+        await test.score(prompts, first)
+        each = (meter.used - opening) * (1 / len(first))
+        emit(replace(estimate_rows(plan, command, len(test.rows), each, opening), measured=True))
+    meter.recover()
     done = await test.run(prompts)
     if not done:
         raise OutOfBudget
     if done < len(test.rows):
-        emit(Notice(f"The budget covers {done:,} of the {len(test.rows):,} rows."))
+        whose = "budget" if plan.settings.budget else "default budget"
+        emit(Notice(f"The {whose} covers {done:,} of the {len(test.rows):,} rows."))
     return done
 
 

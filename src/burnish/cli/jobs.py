@@ -1,6 +1,7 @@
 """The commands that call models. Each is a thin layer over the function of the same name."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ def optimize(as_json: bool, dry_run: bool, **flags: Any) -> None:
 
     Flags win over the task file. With neither a task file nor `--data`, the task is task.yaml.
     """
-    run(burnish.estimate if dry_run else burnish.optimize, as_json, **_or_task_here(flags))
+    run(_dry("optimize") if dry_run else burnish.optimize, as_json, **_or_task_here(flags))
 
 
 @click.command(cls=Command, params=[click.Argument(["run_dir"], type=FILE), *_RUN])
@@ -54,20 +55,31 @@ def resume(as_json: bool, **flags: Any) -> None:
     run(burnish.resume, as_json, **flags)
 
 
-@click.command("eval", cls=Command, params=[TASK_FILE, *settings(*_SCORING), *_RUN, FAIL_UNDER, SUMMARY])
-def evaluate(as_json: bool, fail_under: float | None, summary: str | None, **flags: Any) -> None:
+@click.command(
+    "eval", cls=Command, params=[TASK_FILE, *settings(*_SCORING), *_RUN, DRY_RUN, FAIL_UNDER, SUMMARY]
+)
+def evaluate(
+    as_json: bool, dry_run: bool, fail_under: float | None, summary: str | None, **flags: Any
+) -> None:
     """Score one prompt on all the rows."""
     from burnish.cli import gate
 
-    result = run(burnish.evaluate, as_json, **_or_task_here(flags))
-    gate.conclude(result, None if fail_under is None else gate.at_least(result, fail_under), summary)
+    result = run(_dry("eval") if dry_run else burnish.evaluate, as_json, **_or_task_here(flags))
+    if not dry_run:
+        gate.conclude(result, None if fail_under is None else gate.at_least(result, fail_under), summary)
 
 
 @click.command(
-    cls=Command, params=[*_A_AND_B, TASK_FILE, *settings(*_SCORING), *_RUN, FAIL_IF_WORSE, SUMMARY]
+    cls=Command, params=[*_A_AND_B, TASK_FILE, *settings(*_SCORING), *_RUN, DRY_RUN, FAIL_IF_WORSE, SUMMARY]
 )
 def compare(
-    first: str, second: str, as_json: bool, fail_if_worse: bool | None, summary: str | None, **flags: Any
+    first: str,
+    second: str,
+    as_json: bool,
+    dry_run: bool,
+    fail_if_worse: bool | None,
+    summary: str | None,
+    **flags: Any,
 ) -> None:
     """A paired test of prompt B against prompt A.
 
@@ -76,20 +88,22 @@ def compare(
     """
     from burnish.cli import gate
 
-    result = run(burnish.compare, as_json, first=Path(first), second=Path(second), **_or_task_here(flags))
-    gate.conclude(result, gate.not_worse(result) if fail_if_worse else None, summary)
+    function = _dry("compare") if dry_run else burnish.compare
+    result = run(function, as_json, first=Path(first), second=Path(second), **_or_task_here(flags))
+    if not dry_run:
+        gate.conclude(result, gate.not_worse(result) if fail_if_worse else None, summary)
 
 
-@click.command(cls=Command, params=[TASK_FILE, *settings(*_SCORING, "Held-out rows"), *_RUN])
-def probe(as_json: bool, **flags: Any) -> None:
+@click.command(cls=Command, params=[TASK_FILE, *settings(*_SCORING, "Held-out rows"), *_RUN, DRY_RUN])
+def probe(as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Does this task want consistent or varied answers?"""
-    run(burnish.probe, as_json, **_or_task_here(flags))
+    run(_dry("probe") if dry_run else burnish.probe, as_json, **_or_task_here(flags))
 
 
-@click.command(cls=Command, params=[TASK_FILE, TURN, *_REWRITING, *_RUN])
-def rewrite(as_json: bool, **flags: Any) -> None:
+@click.command(cls=Command, params=[TASK_FILE, TURN, *_REWRITING, *_RUN, DRY_RUN])
+def rewrite(as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Improve each turn of one conversation."""
-    run(burnish.rewrite, as_json, **flags)
+    run(_dry("rewrite") if dry_run else burnish.rewrite, as_json, **flags)
 
 
 def run(function: Callable[..., Any], as_json: bool, **flags: Any) -> Any:
@@ -101,6 +115,10 @@ def run(function: Callable[..., Any], as_json: bool, **flags: Any) -> Any:
         result = function(on_event=listener, **given(flags))
     show(result, as_json)
     return result
+
+
+def _dry(command: Any) -> Callable[..., Any]:
+    return partial(burnish.estimate, command=command)
 
 
 def _or_task_here(flags: dict[str, Any]) -> dict[str, Any]:

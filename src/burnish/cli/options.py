@@ -76,9 +76,11 @@ def _variables(_: object, __: object, pairs: Sequence[str]) -> dict[str, str] | 
 
 
 def _price(_: object, __: object, text: str | None) -> dict[str, str] | None:
-    if text is not None and text.count(",") != 1:
-        raise click.BadParameter("write it as INPUT,OUTPUT, such as 0.15,0.60.")
-    return dict(zip(("input", "output"), text.split(","), strict=True)) if text else None
+    if text is None:
+        return None
+    if text.count(",") not in (1, 2):
+        raise click.BadParameter("write it as INPUT,OUTPUT or INPUT,OUTPUT,CACHED, such as 0.15,0.60.")
+    return dict(zip(("input", "output", "cached_input"), text.split(","), strict=False))
 
 
 def _share(_: object, __: object, text: str | None) -> float | None:

@@ -14,6 +14,7 @@ from burnish.report.phrases import count, describe_estimate, describe_usage
 
 _PIPED_EVERY = 20.0  # seconds
 _SPINNER = "|/-\\"
+_FEWEST_TO_TIME = 50  # calls
 _FRAMES = 4  # a second
 
 
@@ -22,6 +23,7 @@ class Watcher:
         self.terminal = Terminal(stderr=True)
         self.live = self.terminal.attended and self.terminal.console.is_interactive
         self._estimate: Estimate | None = None
+        self._said: list[str] = []
         self._leader: Leader | None = None
         self._progress: Progress | None = None
         self._stage = "Starting"
@@ -39,8 +41,7 @@ class Watcher:
             case Notice(text):
                 self.terminal.say(text, "dim")
             case Estimate():
-                self._estimate = event
-                self.terminal.say(describe_estimate(event), "dim")
+                self._tell_estimate(event)
             case Stage(title):
                 self._stage = title
             case Leader():
@@ -49,21 +50,36 @@ class Watcher:
                 self._leader = event
                 self.terminal.say(f"Round {event.round}: the best prompt scores {_on_search_rows(event)}.")
 
+    def _tell_estimate(self, estimate: Estimate) -> None:
+        """Lines that have not changed since the last estimate are not said again."""
+        self._estimate = estimate
+        lines = describe_estimate(estimate, "Estimate" if estimate.measured else "First guess").splitlines()
+        self.terminal.say(
+            "\n".join([lines[0], *(line for line in lines[1:] if line not in self._said)]), "dim"
+        )
+        self._said = lines
+
     def status(self) -> str:
         stage, progress = self._stage, self._progress
         parts = ["Scoring" if progress and stage == "Starting" else stage]
-        if (
-            self._estimate
-            and self._began
-            and progress
-            and (sent := progress.answered - progress.stored) >= 50
-        ):
-            left = (self._estimate.usage.calls - progress.answered) * (time.monotonic() - self._began) / sent
-            if left >= 5:  # past the estimate, there is no telling
-                parts.append(f"about {left / 60:.0f} min left" if left > 90 else f"about {left:.0f} s left")
+        left = self._seconds_left()
+        if left > 90:
+            parts.append(f"about {left / 60:.0f} min left")
+        elif left >= 5:
+            parts.append(f"about {left:.0f} s left")
         if progress:
             parts.append(describe_usage(progress.spent))
         return printable(" · ".join(parts))
+
+    def _seconds_left(self) -> float:
+        """Going by the pace so far. It is 0 or less while there is no telling."""
+        estimate, progress = self._estimate, self._progress
+        if not (estimate and progress and self._began):
+            return 0.0
+        sent = progress.answered - progress.stored
+        if sent < _FEWEST_TO_TIME:
+            return 0.0
+        return (estimate.usage.calls - progress.answered) * (time.monotonic() - self._began) / sent
 
     def frame(self) -> Text:
         """The spinner shows life during a long call."""

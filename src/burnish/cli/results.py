@@ -52,6 +52,11 @@ def _show(result: object, terminal: Terminal) -> None:
 @_show.register
 def _estimate(result: Estimate, terminal: Terminal) -> None:
     terminal.say(describe_estimate(result))
+    if result.reasoning_tokens is not None:
+        assumed = "that the model does not reason before it answers"
+        if result.reasoning_tokens:
+            assumed = f"{count(result.reasoning_tokens, 'token')} of reasoning for each reply"
+        terminal.say(f"This assumes {assumed}. A run measures its first calls, and plans from those.")
     terminal.say("This was a dry run: no model was called.", "dim")
 
 

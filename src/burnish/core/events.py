@@ -15,7 +15,7 @@ class Notice:
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """What a run is expected to cost, before any call. A dry run returns this."""
+    """What a run is expected to cost. A dry run returns the first, which is a guess before any call."""
 
     usage: Usage
     budget: Budget
@@ -26,6 +26,10 @@ class Estimate:
     smallest_gain: float | None = None  # that the test rows could prove, if the new prompt broke none
     typical_gain: float | None = None  # that they could prove if it changed a quarter of them
     run_dir: str | None = None
+    command: str = "optimize"
+    rows: int = 0  # that another command is to score, or its turns; the budget covers `test_rows` of them
+    measured: bool = False  # whether it goes by real calls
+    reasoning_tokens: int | None = None  # that a guess allows for each reply; None where there can be none
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,11 +11,16 @@ class Image(NamedTuple):
     media_type: str  # such as image/png
     data: str  # in base64
 
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
 
 class ToolCall(NamedTuple):
     id: str
     name: str
     arguments: str  # JSON, as the model wrote it
+    state: str = ""  # what the provider wants back with the call, such as its signed reasoning
 
 
 class ToolResult(NamedTuple):
@@ -54,11 +59,17 @@ class Reply:
     text: str  # without the model's reasoning; for `too_long` and `failed`, the cause
     status: Status = "ok"
     logprobs: tuple[float, ...] | None = None  # one for each of the request's options
+    tool_calls: tuple[ToolCall, ...] = ()
 
     @property
     def answered(self) -> bool:
         """Whether the model got to answer."""
         return self.status not in ("too_long", "failed")
+
+    @property
+    def cut_before_answer(self) -> bool:
+        """Whether the output cap ended it before it held any text, as when reasoning takes the whole cap."""
+        return self.status == "truncated" and not (self.text.strip() or self.tool_calls)
 
 
 def as_text(messages: Messages) -> str:
@@ -85,8 +96,7 @@ def _parts_as_dicts(message: Message) -> list[dict[str, Any]]:
         if isinstance(part, str):
             content.append({"type": "text", "text": part})
         elif isinstance(part, Image):
-            url = f"data:{part.media_type};base64,{part.data}"
-            content.append({"type": "image_url", "image_url": {"url": url}})
+            content.append({"type": "image_url", "image_url": {"url": part.url}})
         elif isinstance(part, ToolCall):
             function = {"name": part.name, "arguments": part.arguments}
             calls.append({"id": part.id, "type": "function", "function": function})

@@ -10,31 +10,42 @@ class Usage:
     input_tokens: int = 0  # includes the cached ones
     output_tokens: int = 0  # includes reasoning
     usd: float | None = 0.0  # None: some price is unknown, which is not the same as free
+    partial_usd: float = 0.0  # where `usd` is None, the dollars of those calls whose price is known
 
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
+    @property
+    def known_usd(self) -> float:
+        """The dollars that a budget counts."""
+        return self.partial_usd if self.usd is None else self.usd
+
     def as_tuple(self) -> tuple[int, int, int, float | None]:
         return self.calls, self.input_tokens, self.output_tokens, self.usd
 
     def __add__(self, other: Usage) -> Usage:
-        # Rounding makes a sum the same in whatever order the replies arrived.
-        usd = None if self.usd is None or other.usd is None else round(self.usd + other.usd, 12)
-        return Usage(
-            self.calls + other.calls,
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            usd,
-        )
+        return self._combine(other, 1)
 
     def __sub__(self, other: Usage) -> Usage:
-        usd = None if other.usd is None else -other.usd
-        return self + Usage(-other.calls, -other.input_tokens, -other.output_tokens, usd)
+        return self._combine(other, -1)
 
     def __mul__(self, times: float) -> Usage:
         calls, read, written = (math.ceil(round(count * times, 6)) for count in self.as_tuple()[:3])
-        return Usage(calls, read, written, None if self.usd is None else round(self.usd * times, 12))
+        usd = round(self.known_usd * times, 12)
+        if self.usd is None:
+            return Usage(calls, read, written, None, usd)
+        return Usage(calls, read, written, usd)
+
+    def _combine(self, other: Usage, sign: int) -> Usage:
+        calls = self.calls + sign * other.calls
+        read = self.input_tokens + sign * other.input_tokens
+        written = self.output_tokens + sign * other.output_tokens
+        # Rounding makes a sum the same in whatever order the replies arrived.
+        usd = round(self.known_usd + sign * other.known_usd, 12)
+        if self.usd is None or other.usd is None:
+            return Usage(calls, read, written, None, usd)
+        return Usage(calls, read, written, usd)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +58,14 @@ class Budget:
 
     def fits(self, cost: Usage) -> float:
         """How many times over this budget would pay for `cost`."""
-        pairs = ((self.calls, cost.calls), (self.tokens, cost.tokens), (self.usd, cost.usd))
+        pairs = ((self.calls, cost.calls), (self.tokens, cost.tokens), (self.usd, cost.known_usd))
         return min((max(cap, 0) / used for cap, used in pairs if cap is not None and used), default=math.inf)
 
     def __sub__(self, used: Usage) -> Budget:
         return Budget(
             None if self.calls is None else self.calls - used.calls,
             None if self.tokens is None else self.tokens - used.tokens,
-            None if self.usd is None else self.usd - (used.usd or 0.0),
+            None if self.usd is None else self.usd - used.known_usd,
         )
 
     def __add__(self, used: Usage) -> Budget:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from burnish.core.concurrent import gather
+from burnish.core.messages import Messages
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.core.scores import Score
@@ -17,6 +18,7 @@ from burnish.evaluation.watch import Watch
 from burnish.programs.llm import Llm, NoReply, Samples
 from burnish.programs.program import Program
 from burnish.providers.backend import estimate_tokens
+from burnish.providers.caching import LEAST_CACHED, fixed_start
 from burnish.runtime.model import BoundModel
 from burnish.scoring.scorer import Scorer
 from burnish.task.task import Task
@@ -24,18 +26,40 @@ from burnish.task.task import Task
 Variety = Callable[[Sequence[str]], Awaitable[tuple[float, Sequence[int]]]]
 """The semantic entropy of some outputs, and the group of each."""
 
+_ROWS_FOR_FIXED_TEXT = 32
 _FAILURES = {"filtered": "The provider's content filter stopped the reply.", "refused": "The model refused."}
+
+
+def fixed_text(program: Program, prompts: Prompts, rows: Sequence[Row]) -> Messages:
+    """What the program's request begins with on every row, if that is long enough for a provider to cache."""
+    if len(rows) < 2:
+        return ()
+    spread = rows[:: max(1, len(rows) // _ROWS_FOR_FIXED_TEXT)]
+    first = program.preview(prompts, rows[0])
+    if estimate_tokens(first) < LEAST_CACHED:
+        return ()
+    return fixed_start([first, *(program.preview(prompts, row) for row in spread[1:])])
 
 
 @dataclass
 class Evaluator:
-    """Runs a program on rows, scores its outputs, and remembers every outcome."""
+    """Runs a program on rows, scores its outputs, and remembers every outcome.
+
+    Attributes:
+        task: Its prompts are the original ones.
+        program: Turns prompts and a row into an output.
+        target: The model that the program calls.
+        scorer: Scores each output.
+        guess: What scoring the original on one row is thought to cost.
+        samples: Rollouts for each row.
+        variety: Measures the entropy of a row's outputs, where that is wanted.
+    """
 
     task: Task
     program: Program
     target: BoundModel
     scorer: Scorer
-    guess: Usage  # what scoring the original on one row is thought to cost
+    guess: Usage
     samples: int = 1
     variety: Variety | None = None
 
@@ -44,7 +68,8 @@ class Evaluator:
         self.meter = self.target.meter
         self.emit = self.target.gateway.emit
         self.length = cache(self._length)
-        self.forecast = Forecast(self.guess, self._read(original), self._read, self.target.backend)
+        self._fixed = cache(lambda prompts: fixed_text(self.program, prompts, self.task.rows))
+        self.forecast = Forecast(self.guess, self._read(original), self._read, self._token_price())
         self._watch = Watch(original, self.target.config.max_tokens, self.emit)
         self._known: dict[Prompts, dict[Row, Outcome]] = defaultdict(dict)
 
@@ -53,10 +78,10 @@ class Evaluator:
         return self._known[prompts]
 
     async def measure(self, entrants: Sequence[Prompts], rows: Sequence[Row]) -> list[list[Outcome]]:
-        """Each entrant's outcome on each row, in one step of the meter. Known outcomes are free."""
+        """Each entrant's outcome on each row, in one batch. Known outcomes are free."""
         if work := self._unknown(entrants, rows):
             before = self.meter.used
-            with self.meter.step(self.cost(entrants, rows)):
+            with self.meter.batch(self.cost(entrants, rows)):
                 outcomes = await gather(self._evaluate, work, width=2 * self.target.client.limiter.most)
             for (prompts, row), outcome in zip(work, outcomes, strict=True):
                 self._known[prompts][row] = outcome
@@ -84,7 +109,7 @@ class Evaluator:
 
     async def _evaluate(self, work: tuple[Prompts, Row]) -> Outcome:
         prompts, row = work
-        samples = Samples(self.target, self.samples)
+        samples = Samples(self.target, self.samples, self._fixed(prompts))
         rollouts = await gather(
             lambda index: self._roll_out(prompts, row, Llm(samples, index)), range(self.samples)
         )
@@ -112,6 +137,12 @@ class Evaluator:
     def _length(self, prompts: Prompts) -> int:
         """About how many tokens the target reads for a typical row."""
         return estimate_tokens(self.program.preview(prompts, self.task.rows[0]))
+
+    def _token_price(self) -> float:
+        """What one more token of prompt costs in a call, given how much of the original is cached."""
+        original = self.task.prompts
+        read, fixed = self.length(original), estimate_tokens(self._fixed(original))
+        return (self.target.backend.usual_price(read, 0, fixed) or 0.0) / max(read, 1)
 
     def _read(self, prompts: Prompts) -> int:
         return self.length(prompts) * self.samples

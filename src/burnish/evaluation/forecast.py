@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from burnish.core.prompts import Prompts
 from burnish.core.usage import Usage
-from burnish.providers.backend import Backend
 
 
 class Forecast:
@@ -14,16 +13,16 @@ class Forecast:
         guess: What one row is thought to cost, until some have been measured.
         guess_length: The length of the prompt that the guess is for.
         length: The tokens that the target reads for a typical row, over all its samples.
-        target: For the price of a longer prompt.
+        token_price: The dollars that each further token of prompt adds to a call.
     """
 
     def __init__(
-        self, guess: Usage, guess_length: int, length: Callable[[Prompts], int], target: Backend
+        self, guess: Usage, guess_length: int, length: Callable[[Prompts], int], token_price: float
     ) -> None:
         self._guess = guess
         self._guess_length = guess_length
         self._length = length
-        self._target = target
+        self._token_price = token_price
         self._spent = Usage()
         self._rows = 0
         self._read = 0  # the length of all the prompts that `_spent` paid for
@@ -39,13 +38,12 @@ class Forecast:
         self._read += sum(self._length(prompts) * count for prompts, count in rows.items())
 
     def cost(self, prompts: Prompts, rows: int) -> Usage:
+        """Of scoring these prompts on so many rows."""
         if self._spent.calls:
             usual, usual_length = self._spent * (rows / self._rows), self._read / self._rows
         else:
             usual, usual_length = self._guess * rows, self._guess_length
         # Only the target reads the prompt, so only its input grows with a longer one.
         extra = round((self._length(prompts) - usual_length) * rows)
-        usd = usual.usd
-        if usd:
-            usd += self._target.price(max(extra, 0), 0) or 0.0
-        return Usage(usual.calls, max(usual.input_tokens + extra, rows), usual.output_tokens, usd)
+        more_tokens = max(extra, rows - usual.input_tokens)
+        return usual + Usage(input_tokens=more_tokens, usd=max(extra, 0) * self._token_price)

@@ -14,6 +14,14 @@ _FEWEST_TO_TELL = 4
 
 
 class Watch:
+    """Watches one evaluator's outcomes.
+
+    Args:
+        original: The prompts that the run began with.
+        max_tokens: The target's output cap.
+        emit: Told when that cap costs a prompt some score.
+    """
+
     def __init__(self, original: Prompts, max_tokens: int, emit: Listener) -> None:
         self._original = original
         self._max_tokens = max_tokens
@@ -51,5 +59,7 @@ class Watch:
                 f"{errors} of {self._seen_of_original} answers could not be scored. "
                 f"The commonest cause: {cause}"
             )
-        if self._cut_off > self._seen / 2 and self._max_tokens > 1:
-            self._emit(Notice(f"Most replies are cut off at --max-tokens ({self._max_tokens})."))
+        if self._cut_off and self._max_tokens > 1:
+            some = "Most" if self._cut_off > self._seen / 2 else "Some"
+            cap = f"--max-tokens ({self._max_tokens})"
+            self._emit(Notice(f"{some} replies are cut off at {cap}. They are scored as they are."))

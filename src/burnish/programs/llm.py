@@ -3,8 +3,10 @@
 import asyncio
 from typing import Any
 
-from burnish.core.messages import Message, Messages
+from burnish.core.events import Notice
+from burnish.core.messages import Message, Messages, Reply
 from burnish.core.traces import Step
+from burnish.providers.caching import begins_with
 from burnish.runtime.model import BoundModel
 from burnish.runtime.store import StoredReply
 
@@ -14,10 +16,17 @@ class NoReply(Exception):
 
 
 class Samples:
-    """The rollouts of one program on one row. They open alike, so one call can answer for all of them."""
+    """The rollouts of one program on one row. They open alike, so one call can answer for all of them.
 
-    def __init__(self, model: BoundModel, count: int) -> None:
+    Args:
+        model: The target.
+        count: How many rollouts there are.
+        fixed: What the program's requests begin with on every row, for the provider to cache.
+    """
+
+    def __init__(self, model: BoundModel, count: int, fixed: Messages = ()) -> None:
         self.model = model
+        self.fixed = fixed
         self._count = count
         self._openings: dict[Messages, list[StoredReply]] = {}
         self._asking = asyncio.Lock()
@@ -46,17 +55,38 @@ class Llm:
             settings: Fields of the `Request` to set.
         """
         messages = (Message("user", asked),) if isinstance(asked, str) else asked
+        if begins_with(messages, self._samples.fixed):
+            settings = {"fixed": self._samples.fixed, **settings}
         if self.trace:
             [(reply, usage)] = await self._model.sample(messages, [self._index], **settings)
         else:
             reply, usage = await self._samples.opening(messages, self._index, settings)
+        options = self._model.config.options
+        if options and reply.answered and not reply.logprobs:
+            reply = self._from_first_token(reply, options)
         self.trace.append(Step(messages, reply, usage))
         if not reply.answered:
             raise NoReply(reply.text)
         if reply.logprobs:
             likeliest = reply.logprobs.index(max(reply.logprobs))
-            return self._model.config.options[likeliest]
+            return options[likeliest]
         return reply.text
+
+    def _from_first_token(self, reply: Reply, options: tuple[str, ...]) -> Reply:
+        """Without probabilities, the one token that the model wrote will do if it begins just one option."""
+        name, token = self._model.backend.name, reply.text.strip().casefold()
+        fitting = [option for option in options if option.strip().casefold() == token]
+        fitting = fitting or [option for option in options if option.strip().casefold().startswith(token)]
+        if token and len(fitting) == 1:
+            self._model.gateway.emit(Notice(f"{name} gave no probabilities, so its first token is read."))
+            return Reply(fitting[0])
+        if reply.status in ("refused", "filtered"):
+            return reply
+        return Reply(
+            f"{name} gave no token probabilities that tell the answers apart, which --answer-from "
+            "probability needs. Some providers give none, and no model does while it reasons.",
+            "failed",
+        )
 
     async def count_tokens(self, messages: Messages) -> int:
         await self._model.client.start()  # for its tokenizer

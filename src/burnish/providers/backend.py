@@ -1,10 +1,16 @@
 """What every provider implements: one request, one attempt. Retries, caches and budgets stay outside."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from burnish.core.messages import Messages, Reply
+from burnish.core.messages import Image, Message, Messages, Reply
 from burnish.core.usage import Usage
+from burnish.task.model_spec import Effort
+
+_TURN_TOKENS = 8  # that mark a message's start and end
+_CHAT_TEMPLATE_TOKENS = 128  # for the system message that some chat templates add
+_DEFINITION_TOKENS = 800  # for the instructions that some providers add to tools or a schema
+_USUAL_IMAGE_TOKENS, _MOST_IMAGE_TOKENS = 1500, 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,17 +24,55 @@ class Request:
     options: tuple[str, ...] = ()  # also weigh these as the reply's start, where the model can
     seed: int | None = None  # for the embedded engine; endpoints are sent none
     row: tuple[tuple[str, str], ...] = ()  # for a user's pipeline, which fills the prompt itself
+    reasoning: Effort | None = None  # None: the model's own default
+    tools: str | None = None  # a list of functions in OpenAI's layout, as JSON text
+    # These two change what a call costs, and not its reply.
+    fixed: Messages = ()  # the start that other requests share; its last message may be a part of one
+    flex: bool = False  # ask for the flex tier
+    # Nobody chose `max_tokens`, so the reply is wanted whole, under whichever cap it takes.
+    default_cap: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Response:
     replies: tuple[Reply, ...]  # at least one; fewer than asked where the server ignores `n`
     usage: Usage | None  # None: the server did not say
+    notices: tuple[str, ...] = ()  # each setting that was left out or changed, in a sentence
+    cap: int | None = None  # the output cap that was in force, where that may be lower than the request's
+    host: str | None = None  # who served the call, where a router chooses among several
+    reasoned: bool = field(default=False, compare=False)  # the model thought before it answered
 
 
 def estimate_tokens(messages: Messages) -> int:
     """About four bytes of English make a token, and so do one and a third Chinese characters."""
-    return sum(len(message.text.encode(errors="replace")) // 4 + 8 for message in messages)
+    return sum(_size(message, _USUAL_IMAGE_TOKENS * 4) // 4 + _TURN_TOKENS for message in messages)
+
+
+def most_tokens(request: Request) -> int:
+    """The most tokens that a model can read for this request, since no token is shorter than a byte."""
+    tokens = _CHAT_TEMPLATE_TOKENS
+    for message in request.messages:
+        tokens += _size(message, _MOST_IMAGE_TOKENS) + _TURN_TOKENS
+    for _, value in request.row:
+        tokens += _bytes(value) + _TURN_TOKENS
+    for definition in (request.schema, request.tools):
+        if definition:
+            tokens += _bytes(definition) + _DEFINITION_TOKENS
+    return tokens
+
+
+def _size(message: Message, image_size: int) -> int:
+    """In bytes, with each image counted as `image_size`."""
+    if isinstance(message.content, str):
+        return _bytes(message.content)
+    size = 0
+    for part in message.content:
+        size += image_size if isinstance(part, Image) else _bytes("".join(part))
+    return size
+
+
+def _bytes(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
 class CallError(Exception):
@@ -62,16 +106,47 @@ class Fatal(CallError):
 
 
 class Backend(ABC):
-    name: str  # as the user wrote it
-    identity: str  # all that decides its replies, for cache keys
-    shareable: bool = True  # whether its replies may be cached across runs
-    remote: bool = True  # whether a blank reply may be the server's fault, and so is worth asking for again
-    embedded: bool = False  # whether its weights run in this process
-    takes_row: bool = False  # whether it is a user's pipeline
-    constrains: bool = False  # whether it keeps to a request's pattern
-    temperature: float | None = None  # what it uses where the user gives none, if that is known
-    max_tokens: int = 1024  # the output cap where the user gives none
-    concurrency: int = 16  # calls at once where the user does not say
+    """One model, and what the runtime must know to call it well.
+
+    Attributes:
+        name: As the user wrote it.
+        identity: All that decides its replies, for the keys that they are stored under.
+        shareable: Whether its replies may be cached across runs.
+        remote: Whether it is behind a server, which may fail for reasons of its own.
+        embedded: Whether its weights run in this process.
+        takes_row: Whether it is a user's pipeline.
+        constrains: Whether it is so small that its replies are best held to a request's pattern.
+        reasons: Whether it is known to reason unless it is told not to.
+        reports_cuts: Whether it says when the output cap ended a reply.
+        caps_reasoning: Whether the output cap also bounds its reasoning.
+        rate_counts_cap: Whether its limit on tokens a minute counts a call's whole cap.
+        picks_host: Whether a router chooses who serves it, so that `host` should hold it to one.
+        host: The one that is to serve all calls.
+        temperature: What it uses where the user gives none, if that is known.
+        max_tokens: The output cap where the user gives none. It is meant to cut no sound reply short.
+        first_cap: The lower cap that is tried first in its place, since a call reserves all of its cap.
+        least_cap: The lowest cap that it can be sent.
+        concurrency: Calls at once, where the user does not say.
+    """
+
+    name: str
+    identity: str
+    shareable: bool = True
+    remote: bool = True
+    embedded: bool = False
+    takes_row: bool = False
+    constrains: bool = False
+    reasons: bool = False
+    reports_cuts: bool = True
+    caps_reasoning: bool = True
+    rate_counts_cap: bool = False
+    picks_host: bool = False
+    host: str | None = None
+    temperature: float | None = None
+    max_tokens: int = 8192
+    first_cap: int = 8192
+    least_cap: int = 1
+    concurrency: int = 16
 
     @property
     def honours_n(self) -> bool:
@@ -86,9 +161,14 @@ class Backend(ABC):
         """The most that these tokens can cost, in dollars; None where the price is unknown."""
         return None
 
-    def call_cost(self, input_tokens: int, output_tokens: int) -> Usage:
-        """One call of this size, with its price."""
-        return Usage(1, input_tokens, output_tokens, self.price(input_tokens, output_tokens))
+    def usual_price(self, input_tokens: int, output_tokens: int, fixed_tokens: int = 0) -> float | None:
+        """What they are likely to cost, where the first `fixed_tokens` have just been sent before."""
+        return self.price(input_tokens, output_tokens)
+
+    def call_cost(self, input_tokens: int, output_tokens: int, fixed_tokens: int = 0) -> Usage:
+        """One call of this size, with its likely price."""
+        usd = self.usual_price(input_tokens, output_tokens, fixed_tokens)
+        return Usage(1, input_tokens, output_tokens, usd)
 
     def count_tokens(self, messages: Messages) -> int:
         """The length of a prompt: exact where the tokenizer is at hand, else an estimate."""

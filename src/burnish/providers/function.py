@@ -19,6 +19,7 @@ class FunctionBackend(Backend):
 
     shareable = False  # nothing tells us when its code or its data have changed
     remote = False
+    reports_cuts = False
     concurrency = 8
 
     def __init__(self, function: Callable[..., Any], spec: ModelSpec) -> None:
@@ -29,7 +30,7 @@ class FunctionBackend(Backend):
         if not parameters:
             raise InputError(f"The function {self.name} must take the messages, or the prompt and a row.")
         first, *others = parameters
-        self._decoding = [other.name for other in others if other.name in DECODING]
+        self._decoding = {other.name: other for other in others if other.name in DECODING}
         self.takes_row = bool(others) and others[0].name not in DECODING and _is_required(others[0])
         self._takes_text = first.annotation in (str, "str") or (
             first.annotation is first.empty and first.name in ("prompt", "text", "template")
@@ -44,9 +45,9 @@ class FunctionBackend(Backend):
         messages = request.messages
         prompt = as_text(messages) if self._takes_text else as_dicts(messages)
         arguments = (prompt, dict(request.row)) if self.takes_row else (prompt,)
-        decoding = {name: value for name in self._decoding if (value := getattr(request, name)) is not None}
+        decoding = self._decoding_for(request)
         try:
-            async with asyncio.timeout(self._spec.timeout):
+            async with asyncio.timeout(self._spec.time_limit):
                 if self._is_async:
                     text = self._function(*arguments, **decoding)
                 else:
@@ -56,8 +57,22 @@ class FunctionBackend(Backend):
             raise Transient(f"{self.name} raised {error!r:.200}") from error
         if not isinstance(text, str):
             raise Fatal(f"{self.name} returned {type(text).__name__}. It must return the reply as a string.")
-        text = strip_reasoning(well_formed(text))
-        return Response((Reply(text, "ok" if text.strip() else "empty"),), None)
+        written = well_formed(text)
+        answer = strip_reasoning(written)
+        return Response(
+            (Reply(answer, "ok" if answer.strip() else "empty"),), None, reasoned=answer != written
+        )
+
+    def _decoding_for(self, request: Request) -> dict[str, Any]:
+        """The settings that the function takes. Its own default cap comes before ours."""
+        decoding = {}
+        for name, parameter in self._decoding.items():
+            has_own_cap = (
+                name == "max_tokens" and request.default_cap and parameter.default is not parameter.empty
+            )
+            if getattr(request, name) is not None and not has_own_cap:
+                decoding[name] = getattr(request, name)
+        return decoding
 
 
 def _is_required(parameter: inspect.Parameter) -> bool:

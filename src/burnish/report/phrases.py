@@ -20,24 +20,42 @@ def dollars(usd: float) -> str:
 
 
 def describe_usage(usage: Usage) -> str:
-    price = ", price unknown" if usage.usd is None else f", {dollars(usage.usd)}" if usage.usd else ""
+    price = f", {dollars(usage.known_usd)}" if usage.known_usd else ""
+    if usage.usd is None:
+        price = f"{price} and some of unknown price" if price else ", price unknown"
     return f"{count(usage.calls, 'call')}, {count(usage.tokens, 'token')}{price}"
 
 
-def describe_estimate(estimate: Estimate) -> str:
-    budget = f"Budget: {estimate.budget}{' (the default)' * estimate.default_budget}."
-    work = f"{count(estimate.proposals, 'candidate')} on {count(estimate.search_rows, 'search row')}"
-    cost = f"Estimate: {work}; {describe_usage(estimate.usage)}."
-    rows = count(estimate.test_rows, "held-out row")
-    if not estimate.test_rows:
-        power = "No rows are held out, so the result will be untested."
-    elif estimate.smallest_gain is None:
-        power = f"{rows} cannot prove any gain."
-    else:
-        least, usual = estimate.smallest_gain * 100, (estimate.typical_gain or 1) * 100
-        more = f" (typically {usual:.0f})" if usual >= least + 1 else ""
-        power = f"The smallest gain that {rows} can prove is {least:.1f} points{more}."
-    return f"{budget}\n{cost}\n{power}"
+def describe_estimate(estimate: Estimate, title: str = "Estimate") -> str:
+    """A guess comes with the budget. One that goes by real calls follows it, so it does not."""
+    lines = [f"{title}: {_describe_work(estimate)}; {describe_usage(estimate.usage)}."]
+    if not estimate.measured:
+        lines.insert(0, f"Budget: {estimate.budget}{' (the default)' * estimate.default_budget}.")
+    if estimate.command in ("optimize", "compare"):
+        lines.append(_describe_power(estimate))
+    return "\n".join(lines)
+
+
+def _describe_work(estimate: Estimate) -> str:
+    candidates = count(estimate.proposals, "candidate")
+    if estimate.command == "optimize":
+        return f"{candidates} on {count(estimate.search_rows, 'search row')}"
+    if estimate.command == "rewrite":
+        return f"{candidates} for {count(estimate.rows, 'turn')}"
+    if estimate.test_rows < estimate.rows:
+        return f"{estimate.test_rows:,} of the {count(estimate.rows, 'row')}"
+    return count(estimate.rows, "row")
+
+
+def _describe_power(estimate: Estimate) -> str:
+    rows = count(estimate.test_rows, "held-out row" if estimate.command == "optimize" else "row")
+    if not estimate.test_rows and estimate.command == "optimize":
+        return "No rows are held out, so the result will be untested."
+    if estimate.smallest_gain is None:
+        return f"{rows} cannot prove any gain."
+    least, usual = estimate.smallest_gain * 100, (estimate.typical_gain or 1) * 100
+    more = f" (typically {usual:.0f})" if usual >= least + 1 else ""
+    return f"The smallest gain that {rows} can prove is {least:.1f} points{more}."
 
 
 def is_worse(result: Comparison) -> bool:
@@ -65,6 +83,8 @@ def describe_verdict(result: Comparison) -> str:
             return "No row could be scored for both prompts."
         return "There were too few rows, or too little budget, for a test."
     if isinstance(result, Optimization) and result.candidate == result.original_prompt:
+        if not any(each.rows for each in result.details.candidates[1:]):
+            return "No new prompt was tried."
         return "The search found nothing better than the original."
     if is_worse(result):
         return f"{new} is worse than {old}."

@@ -1,9 +1,11 @@
 """The one owner of a run's budget. Only this file tells a meter what it may use."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple
+from functools import partial
 
 from burnish.core.usage import Budget, Usage
 from burnish.runtime.gateway import Gateway
+from burnish.runtime.lengths import ReplyLengths
 from burnish.runtime.meters import Allowance, Meter
 
 PLANNED = 0.93  # of a budget; the rest is for retries, and for calls that cost more than expected
@@ -16,43 +18,52 @@ def own_share(shares_a_prompt: bool) -> float:
     return 1 - SHARED if shares_a_prompt else 1.0
 
 
-@dataclass
 class TargetBudget:
     """One target model's part of the budget, as a meter for its search and one for its test.
 
     A run has a *leg* for each budget that it has been given. A resume replays each leg under its own budget.
+
+    Args:
+        gateway: The run's, for its journal and its real spend.
+        number: Of this model, from 0.
+        models: How many targets the run has.
+        shares_a_prompt: Whether the run also looks for one prompt for all of them.
     """
 
-    gateway: Gateway
-    number: int  # of this model, from 0
-    models: int
-    shares_a_prompt: bool
-    search: Meter = field(default_factory=Meter)
-    test: Meter = field(default_factory=Meter)
-    _leg: Budget = field(default_factory=Budget)  # for all the models' own searches and tests
-    _ceiling: Budget = field(default_factory=Budget)
+    def __init__(self, gateway: Gateway, number: int, models: int, shares_a_prompt: bool) -> None:
+        self.gateway = gateway
+        self.number = number
+        self.models = models
+        self.shares_a_prompt = shares_a_prompt
+        lengths = ReplyLengths()
+        self.search = Meter(lengths=lengths)
+        self.test = Meter(lengths=lengths)
+        self._leg = Budget()  # for all the models' own searches and tests
+        self._stop_at = Budget()
 
     def allow_search(self, leg: int, budget: Budget) -> None:
+        """Begin the leg with this number, under its budget for the whole run."""
         journal, halt = self.gateway.journal, f"halt/{leg}/{self.number}"
         self._leg = budget * own_share(self.shares_a_prompt)
-        self._ceiling = self._spend_ceiling(leg)
-        limit = self._planned() - self.test.used
+        self._stop_at = self._share_of_spend(leg)
+        planned = self._planned() - self.test.used
         self.search.allow(
-            Allowance(limit, self._ceiling, journal.recall(halt), lambda step: journal.note(halt, step))
+            Allowance(planned, self._stop_at, journal.recall(halt), partial(journal.note, halt))
         )
 
     def hold_back_for_test(self, cost: Usage) -> None:
+        """Keep this much from the search, or as much of it as the test's share allows."""
         most = (self._planned() - self.test.used) * TEST_SHARE
         self.search.hold_back(cost * min(1.0, most.fits(cost)))
 
     def allow_test(self) -> None:
-        """All that the search has left, and half of the margin. The real spend still guards the cap."""
-        limit = self._leg * ((1 + PLANNED) / 2 / self.models) - self.search.used
-        self.test.allow(Allowance(limit, self._ceiling))
+        """All that the search has left, and half of the margin. The real spend still guards the budget."""
+        planned = self._leg * ((1 + PLANNED) / 2 / self.models) - self.search.used
+        self.test.allow(Allowance(planned, self._stop_at))
 
     def allow_test_replay(self) -> None:
         """Stored replies, however many, and no new call."""
-        self.test.allow(Allowance(ceiling=Budget(calls=0)))
+        self.test.allow(Allowance(stop_at=Budget(calls=0)))
 
     def allow_shared(self, budget: Budget) -> None:
         """After the last leg: this model's part of choosing a shared prompt, and as much to test it."""
@@ -63,11 +74,11 @@ class TargetBudget:
     def _planned(self) -> Budget:
         return self._leg * (PLANNED / self.models)
 
-    def _spend_ceiling(self, leg: int) -> Budget:
+    def _share_of_spend(self, leg: int) -> Budget:
         """The run's real spend at which this model stops, so that later models get their part of the leg."""
         journal, name = self.gateway.journal, f"spent/{leg}"
         if journal.recall(name) is None:
-            journal.note(name, self.gateway.spend.total.as_tuple())
+            journal.note(name, astuple(self.gateway.spend.total))
         before = Usage(*journal.recall(name))
         return (self._leg - before) * ((self.number + 1) / self.models) + before
 

@@ -69,12 +69,12 @@ class RunContext:
 
 @asynccontextmanager
 async def open_context(
-    plan: Plan, journal: Journal, cap: Budget, emit: Listener
+    plan: Plan, journal: Journal, budget: Budget, emit: Listener
 ) -> AsyncIterator[RunContext]:
     async with AsyncExitStack() as stack:
         cache = stack.enter_context(closing(Cache(emit))) if plan.settings.cache is not False else None
         gateway = Gateway(
-            journal, cache, cap, emit, plan.settings.concurrency, tests_reuse=bool(plan.settings.cache)
+            journal, cache, budget, emit, plan.settings.concurrency, tests_reuse=bool(plan.settings.cache)
         )
         stack.push_async_callback(gateway.close)
         try:
@@ -87,18 +87,22 @@ async def open_context(
 
 @asynccontextmanager
 async def open_evaluator(
-    plan: Plan, emit: Listener, phase: Phase, limit: Budget
+    plan: Plan, emit: Listener, phase: Phase, planned: Budget
 ) -> AsyncIterator[tuple[RunContext, Evaluator]]:
     """For a command with one target and no folder. Only its replies are kept, in the cache.
 
-    Its work is planned to fit `limit`. The plan's own budget caps what is really spent.
+    Args:
+        plan: What to do.
+        emit: Told of progress.
+        phase: Whose samples it draws.
+        planned: What its work is planned to fit. The real spend stays under the user's budget, or else this.
     """
-    budget = plan.settings.budget
+    budget = plan.settings.budget or planned
     with closing(Journal(None)) as journal:
         async with open_context(plan, journal, budget, emit) as context:
             try:
                 if len(plan.models) > 1:
                     await context.start_models()
-                yield context, await context.evaluator(plan.targets[0], phase, Meter(limit))
+                yield context, await context.evaluator(plan.targets[0], phase, Meter(planned))
             except OutOfBudget:
                 raise BurnishError(f"The budget of {budget} is too small for this. Raise it.") from None

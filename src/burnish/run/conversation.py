@@ -8,6 +8,7 @@ from burnish.core.events import Listener, Stage
 from burnish.core.messages import Message, Messages
 from burnish.core.results import Rewrite, Turn
 from burnish.core.rows import Row
+from burnish.core.usage import Budget
 from burnish.evaluation.evaluator import Evaluator
 from burnish.evaluation.objective import Objective
 from burnish.evaluation.outcome import Outcome, Paired
@@ -25,8 +26,8 @@ from burnish.task.template import Template
 _TEST_ROW_COSTS = 3  # both conversations, and about as much as one more to compare them
 
 
-async def rewrite_conversation(plan: Plan, emit: Listener) -> Rewrite:
-    budget, [row], [target] = plan.settings.budget, plan.task.rows, plan.targets
+async def rewrite_conversation(plan: Plan, budget: Budget, emit: Listener) -> Rewrite:
+    [row], [target] = plan.task.rows, plan.targets
     originals, turns = [row.input, *row.follow_ups], []
     rewritten = asked = row.history  # the conversation so far, with the winning turns and with the user's own
     test_cost = plan.row_cost(target, "test") * _TEST_ROW_COSTS

@@ -1,7 +1,9 @@
 """What a run is expected to cost, and its budget where the user names none."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from burnish.core.events import Estimate
 from burnish.core.usage import Budget, Usage
@@ -16,50 +18,47 @@ from burnish.search.schedule import Pace, round_sizes, usual_pace
 _DEFAULT = Budget(calls=2_000, tokens=2_000_000)
 _DEFAULT_USD = 5.0
 _HEADROOM = 1.5  # over the estimate, for a procedure that must not be cut short
+_PROPOSALS_WORTH_A_RUN = 6
+_FIRST_ROWS = 12  # on which the original is scored before any proposal
+
+
+class UnitCosts(NamedTuple):
+    """What each piece of a search costs for one target: guessed at first, and then measured."""
+
+    search_row: Usage  # scoring one prompt on one row
+    test_row: Usage  # scoring both prompts on one held-out row, and comparing their outputs
+    proposal: Usage
 
 
 def budget_for(plan: Plan) -> Budget:
-    """The user's budget, or a modest one."""
+    """The user's budget, or a modest one. Its dollars count the roles whose price is known."""
     if plan.settings.budget:
         return plan.settings.budget
     budget = _DEFAULT
-    prices = [config.backend.price(1000, 1000) for config in plan.models]
-    if any(prices) and None not in prices:
+    if any(config.backend.price(1000, 1000) for config in plan.models):
         budget = replace(budget, usd=_DEFAULT_USD)
     budget *= len(plan.targets)
-    if plan.procedure.most_default_budgets == 1:
+    if plan.optimizer is None or plan.procedure.most_default_budgets == 1:
         return budget
-    search, test = _full_costs(plan)
+    search, test = _full_costs(plan, guess_all(plan))
     needed = math.ceil(_HEADROOM / budget.fits(search + test))
     return budget * min(plan.procedure.most_default_budgets, needed)
 
 
-def estimate(plan: Plan, budget: Budget) -> Estimate:
-    search, test = _full_costs(plan)
-    own = own_share(plan.shares_a_prompt)
-    planned = budget * (PLANNED * own)
-    # The test gets its share, or more where the search will not need the rest.
-    tested = min(1.0, max((planned * TEST_SHARE).fits(test), (planned - search).fits(test)))
-    for_search = planned - test * tested
-    searched = min(1.0, for_search.fits(search))
-    test_rows = int(len(plan.test_rows) * tested)
+def guess_all(plan: Plan) -> list[UnitCosts]:
+    """For each target, before any call."""
+    assert plan.optimizer, "a plan to search has an optimizer"
+    proposal = proposal_cost(plan.optimizer, plan.task.prompts)
+    return [
+        UnitCosts(plan.row_cost(target, "search"), pair_cost(plan, target), proposal)
+        for target in plan.targets
+    ]
 
-    one_each = Usage()
-    for target in plan.targets:
-        pace = _pace(plan, target)
-        rows = min(pace.batches * pace.first, len(plan.task.rows))
-        one_each += _writing(plan) * pace.written + plan.row_cost(target, "search") * rows
-    wanted = sum(round_sizes(plan.method.rounds, plan.settings))
-    return Estimate(
-        usage=(search * searched + test * tested) * (1 / own),
-        budget=budget,
-        default_budget=not plan.settings.budget,
-        proposals=int(min(wanted, for_search.fits(one_each))),
-        search_rows=len(plan.task.rows),
-        test_rows=test_rows,
-        smallest_gain=smallest_provable_gain(test_rows) if test_rows else None,
-        typical_gain=typical_provable_gain(test_rows) if test_rows else None,
-    )
+
+def pair_cost(plan: Plan, target: Target) -> Usage:
+    """A guess at scoring two prompts on one row, and comparing their outputs in both orders."""
+    match = plan.grading.call_cost("test", plan.lengths(target), 2)
+    return (plan.row_cost(target, "test") + match) * 2
 
 
 def check_cost(plan: Plan, target: Target) -> Usage:
@@ -67,24 +66,121 @@ def check_cost(plan: Plan, target: Target) -> Usage:
     return plan.grading.call_cost("search", plan.lengths(target), 1) * (PAIRS * CALLS_PER_PAIR)
 
 
-def _full_costs(plan: Plan) -> tuple[Usage, Usage]:
+def estimate(plan: Plan, budget: Budget, measured: Sequence[UnitCosts] | None = None) -> Estimate:
+    """What `optimize` will cost.
+
+    Args:
+        plan: What it is to do.
+        budget: What it may spend.
+        measured: For each target, what its first calls have cost.
+    """
+    costs = measured or guess_all(plan)
+    search, test = _full_costs(plan, costs)
+    own = own_share(plan.shares_a_prompt)
+    planned = budget * (PLANNED * own)
+    # The test gets its share, or more where the search will not need the rest.
+    tested = min(1.0, max((planned * TEST_SHARE).fits(test), (planned - search).fits(test)))
+    for_search = planned - test * tested
+    searched = min(1.0, for_search.fits(search))
+    test_rows = int(len(plan.test_rows) * tested)
+    wanted = sum(round_sizes(plan.method.rounds, plan.settings))
+    return Estimate(
+        usage=(search * searched + test * tested) * (1 / own),
+        budget=budget,
+        default_budget=not plan.settings.budget,
+        proposals=int(min(wanted, for_search.fits(_candidate_cost(plan, costs)))),
+        search_rows=len(plan.task.rows),
+        test_rows=test_rows,
+        smallest_gain=smallest_provable_gain(test_rows) if test_rows else None,
+        typical_gain=typical_provable_gain(test_rows) if test_rows else None,
+        measured=measured is not None,
+        reasoning_tokens=_assumed_reasoning(plan),
+    )
+
+
+def estimate_rows(plan: Plan, command: str, rows: int, row_cost: Usage, opening: Usage) -> Estimate:
+    """What a command will cost that does the same work for each row.
+
+    Args:
+        plan: What it is to do.
+        command: Its name.
+        rows: How many it is to score.
+        row_cost: The work for one of them.
+        opening: What is spent before the first, as on checking a judge.
+    """
+    budget = budget_for(plan)
+    covered = int(min(rows, (budget - opening).fits(row_cost)))
+    compares = command == "compare" and covered > 0
+    return Estimate(
+        usage=opening + row_cost * covered,
+        budget=budget,
+        default_budget=not plan.settings.budget,
+        command=command,
+        rows=rows,
+        test_rows=covered,
+        smallest_gain=smallest_provable_gain(covered) if compares else None,
+        typical_gain=typical_provable_gain(covered) if compares else None,
+        reasoning_tokens=_assumed_reasoning(plan),
+    )
+
+
+def estimate_turns(plan: Plan) -> Estimate:
+    """What `rewrite` will cost: a search for each turn of its one conversation."""
+    budget, [row], [costs] = budget_for(plan), plan.task.rows, guess_all(plan)
+    turns = 1 + len(row.follow_ups)
+    proposals = turns * sum(round_sizes(plan.method.rounds, plan.settings))
+    one_turn = costs.search_row * (1 / turns)
+    whole = (costs.proposal + one_turn) * proposals + costs.search_row + costs.test_row
+    whole += check_cost(plan, plan.targets[0]) * 2
+    share = min(1.0, (budget * PLANNED).fits(whole))
+    return Estimate(
+        usage=whole * share,
+        budget=budget,
+        default_budget=not plan.settings.budget,
+        command="rewrite",
+        rows=turns,
+        proposals=int(proposals * share),
+        reasoning_tokens=_assumed_reasoning(plan),
+    )
+
+
+def budget_to_search(plan: Plan, costs: Sequence[UnitCosts], spent: Usage) -> Usage:
+    """What a run's budget must cover to try a few prompts and test the best, after what it has `spent`."""
+    search = _candidate_cost(plan, costs) * _PROPOSALS_WORTH_A_RUN
+    for each in costs:
+        search += each.search_row * _FIRST_ROWS
+    return (spent + search) * (1 / (PLANNED * (1 - TEST_SHARE) * own_share(plan.shares_a_prompt)))
+
+
+def _candidate_cost(plan: Plan, costs: Sequence[UnitCosts]) -> Usage:
+    """Writing and racing one candidate for each target."""
+    total = Usage()
+    for target, each in zip(plan.targets, costs, strict=True):
+        pace = _pace(plan, target)
+        rows = min(pace.batches * pace.first, len(plan.task.rows))
+        total += each.proposal * pace.written + each.search_row * rows
+    return total
+
+
+def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
     """The search and the test, if no budget held them back."""
     search, test, rows = Usage(), Usage(), len(plan.task.rows)
     sizes = round_sizes(plan.method.rounds, plan.settings)
-    for target in plan.targets:
+    for target, each in zip(plan.targets, costs, strict=True):
         pace = _pace(plan, target)
         scorings = rows + sum(race_size(size, rows, pace.first) for size in sizes)
-        search += _writing(plan) * pace.written * sum(sizes)
-        search += plan.row_cost(target, "search") * scorings + check_cost(plan, target)
-        # For each row, both prompts are scored, and their outputs are compared in both orders.
-        match = plan.grading.call_cost("test", plan.lengths(target), 2)
-        test += (plan.row_cost(target, "test") + match) * (2 * len(plan.test_rows))
+        search += each.proposal * (pace.written * sum(sizes))
+        search += each.search_row * scorings + check_cost(plan, target)
+        test += each.test_row * len(plan.test_rows)
     return search, test
 
 
-def _writing(plan: Plan) -> Usage:
-    assert plan.optimizer, "a plan to search has an optimizer"
-    return proposal_cost(plan.optimizer, plan.task.prompts)
+def _assumed_reasoning(plan: Plan) -> int | None:
+    """The tokens that the guess allows for reasoning in a reply; None where no target could reason unseen."""
+    configs = [target.config for target in plan.targets]
+    if any(config.reasoning_tokens or (config.backend.remote and not config.reasoning) for config in configs):
+        return max(min(config.reasoning_tokens, config.max_tokens) for config in configs)
+    return None
 
 
 def _pace(plan: Plan, target: Target) -> Pace:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from burnish.core.errors import RunStopped
-from burnish.core.events import Announcer, Stage
+from burnish.core.events import Announcer, Estimate, Stage
 from burnish.core.results import Details
 from burnish.core.usage import Budget, Usage
 from burnish.data.files import write_text
 from burnish.run.context import open_context
+from burnish.run.forecaster import Forecaster
 from burnish.run.plan import Plan
 from burnish.run.result import Result
 from burnish.run.shared import find_shared
@@ -20,7 +21,14 @@ from burnish.runtime.journal import Journal
 
 
 async def execute(
-    plan: Plan, journal: Journal, place: Path, budgets: Sequence[Budget], emit: Announcer, *, new: bool
+    plan: Plan,
+    journal: Journal,
+    place: Path,
+    budgets: Sequence[Budget],
+    guess: Estimate,
+    emit: Announcer,
+    *,
+    new: bool,
 ) -> Result:
     """Run or replay each leg.
 
@@ -29,11 +37,14 @@ async def execute(
         journal: The run's own.
         place: The run's folder.
         budgets: Each that the run has been given, oldest first.
+        guess: What it is thought to cost, before any call.
         emit: Told of progress.
         new: Whether the journal is empty. A replay may need no model, so it starts none ahead of time.
     """
+    emit(guess)
+    forecaster = Forecaster(plan, budgets[-1], guess, emit)
     async with open_context(plan, journal, budgets[-1], emit) as context:
-        runs = [TargetRun(context, target, number) for number, target in enumerate(plan.targets)]
+        runs = [TargetRun(context, target, number, forecaster) for number, target in enumerate(plan.targets)]
         try:
             if new:
                 await context.start_models()

@@ -113,7 +113,7 @@ class ByJudge(Grading):
             except NoReply:
                 return ""
 
-        with meter.step(judge.cost(pairs)):
+        with meter.batch(judge.cost(pairs)):
             answers = zip(rows, await gather(sound_answer, rows), strict=True)
             sound = [(row, text) for row, text in answers if text.strip()]
             if not sound:

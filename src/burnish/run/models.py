@@ -1,7 +1,6 @@
 """Which model takes each role, and with what decoding settings."""
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from burnish.providers import open_backend
 from burnish.providers.backend import Backend, estimate_tokens
 from burnish.providers.compatible.embeddings import Embeddings
 from burnish.providers.function import FunctionBackend
+from burnish.run.storage import version_1
 from burnish.runtime.model import ModelConfig
 from burnish.task.chat import messages_of
 from burnish.task.model_names import DEFAULT_MODEL
@@ -21,8 +21,18 @@ from burnish.task.settings import Model, Settings
 from burnish.task.task import Task
 
 _SAMPLING_TEMPERATURE = 0.8
-_CALLS_AT_THEIR_CAP = 25  # the fewest that a budget must cover
-_LEAST_CAP = 256
+# A base model writes on until it is stopped, so its cap is low, and what it wrote up to there is scored.
+_EMBEDDED_BASE_MODEL_CAP, _SERVED_BASE_MODEL_CAP = 256, 1024
+# Guesses at the reasoning in one reply, which hold until the first calls have been measured.
+_REASONING_TOKENS = {
+    "none": 0,
+    "minimal": 100,
+    "low": 400,
+    "medium": 1000,
+    "high": 2500,
+    "xhigh": 5000,
+    "max": 5000,
+}
 
 Defaults = Mapping[str, Any]
 
@@ -33,7 +43,12 @@ class OpenModel(NamedTuple):
 
 
 class ModelResolver:
-    """Turns the names in the settings into models. It starts none of them."""
+    """Turns the names in the settings into models. It starts none of them.
+
+    Args:
+        settings: The run's.
+        emit: Told when a model is downloaded or converted.
+    """
 
     def __init__(self, settings: Settings, emit: Listener) -> None:
         self._settings = settings
@@ -44,11 +59,19 @@ class ModelResolver:
             raise InputError("One model is named twice. Name each once.")
 
     def target(self, model: OpenModel, task: Task, usual: Defaults, *, sampled: bool) -> ModelConfig:
-        """The user's settings come first, then the model's own, then the `usual` ones."""
+        """One target. The run's settings come first, then the model's own, then the `usual` ones.
+
+        Args:
+            model: One of `targets`.
+            task: For the run's settings.
+            usual: Decoding settings for where the user gives none.
+            sampled: Whether the task needs varied replies from a model that is greedy by default.
+        """
         backend, spec = model
-        given = {"temperature": task.settings.temperature, "max_tokens": task.settings.max_tokens}
-        spec = spec.model_copy(update={key: value for key, value in given.items() if value is not None})
-        if backend.embedded and "api" in usual and "api" not in spec.model_fields_set:
+        for key in ("temperature", "max_tokens", "reasoning"):
+            if (value := getattr(task.settings, key)) is not None:
+                spec = spec.model_copy(update={key: value})
+        if backend.embedded and "api" in usual and spec.api is None:
             spec = spec.model_copy(update={"api": usual["api"]})
             backend = open_backend(spec, self._emit)
         if sampled and backend.temperature == 0:
@@ -60,15 +83,21 @@ class ModelResolver:
         )
 
     def optimizer(self, task: Task, usual: Defaults) -> ModelConfig:
+        """The model that writes prompts. Unless the user sets its cap, it has room for a whole prompt."""
         model = self._helper(self._settings.optimizer, "optimizer")
         sampling = {"temperature": 0.9, "top_p": 0.95 if model.backend.embedded else None}
         config = self._config("optimizer", model, {**sampling, **usual})
         if model.spec.max_tokens:
             return config
         whole_prompt = 2 * estimate_tokens(messages_of(task.prompts)) + 128
-        return replace(config, max_tokens=max(config.max_tokens, whole_prompt))
+        return replace(
+            config,
+            max_tokens=max(config.max_tokens, whole_prompt),
+            version_1_cap=max(config.version_1_cap, whole_prompt),
+        )
 
     def judge(self, named: Model | None, usual: Defaults, role: str = "judge") -> ModelConfig:
+        """The model that scores outputs: the one that is `named`, or else the first target."""
         return self._config(role, self._helper(named, "judge"), {"temperature": 0.0, **usual})
 
     def encoder(self, named: str | ModelSpec | None) -> ModelConfig | str | None:
@@ -79,26 +108,31 @@ class ModelResolver:
         provider, colon, name = spec.model.partition(":")
         if provider == "local":
             return name
-        names_a_provider = colon and len(provider) > 1  # and not a drive
+        names_a_provider = colon and len(provider) > 1  # a single letter is a Windows drive
         if not (spec.urls or names_a_provider):
             return spec.model
         return ModelConfig("encoder", Embeddings(self._priced(spec, Embeddings(spec))), spec, 1, 0.0)
 
     def _helper(self, named: Model | None, role: str) -> OpenModel:
-        """By default the first target, but without its decoding settings, which are for another job."""
         if named is None or (isinstance(named, ModelSpec) and not named.model):
-            decoding = {key: getattr(named, key, None) for key in DECODING} | {"api": "chat"}
-            named = self._settings.model[0] if self._settings.model else ""
-            if isinstance(named, str):
-                named = ModelSpec(model=named)
-            if isinstance(named, ModelSpec):
-                named = named.model_copy(update=decoding)
+            named = self._first_target_with(named or ModelSpec())
         model = self._open(named)
         if model.backend.takes_row:
             raise InputError(
                 f"{model.backend.name} takes a row, so it cannot be the {role}. Name a model as `{role}`."
             )
         return model
+
+    def _first_target_with(self, own: ModelSpec) -> Model:
+        """The first target with another role's decoding settings, since its own are for another job."""
+        first = self._settings.model[0] if self._settings.model else DEFAULT_MODEL
+        if callable(first):
+            return first
+        spec = ModelSpec(model=first) if isinstance(first, str) else first
+        changes = {key: getattr(own, key) for key in DECODING}
+        if spec.api == "completion":
+            changes["api"] = "chat"
+        return spec.model_copy(update=changes)
 
     def _open(self, named: Model) -> OpenModel:
         if callable(named):
@@ -111,6 +145,8 @@ class ModelResolver:
         spec = ModelSpec(model=named) if isinstance(named, str) else named
         if not spec.model:
             spec = spec.model_copy(update={"model": DEFAULT_MODEL})
+        if self._settings.flex and "flex" not in spec.model_fields_set:
+            spec = spec.model_copy(update={"flex": True})
         spec = self._priced(spec, open_backend(spec, self._emit))
         return OpenModel(open_backend(spec, self._emit), spec)
 
@@ -122,16 +158,23 @@ class ModelResolver:
 
     def _config(self, role: str, model: OpenModel, usual: Defaults) -> ModelConfig:
         backend, spec = model
-        decoding = {"max_tokens": self._default_cap(backend), "temperature": backend.temperature, **usual}
-        decoding |= {key: value for key in DECODING if (value := getattr(spec, key)) is not None}
+        decoding: dict[str, Any] = {"temperature": backend.temperature}
+        if spec.api == "completion":
+            decoding["max_tokens"] = _EMBEDDED_BASE_MODEL_CAP if backend.embedded else _SERVED_BASE_MODEL_CAP
+        decoding |= usual
+        for key in DECODING:
+            if (value := getattr(spec, key)) is not None:
+                decoding[key] = value
+        effort = spec.reasoning or ("medium" if backend.reasons else "none")
         return ModelConfig(
-            role, backend, spec, decoding["max_tokens"], decoding["temperature"], decoding.get("top_p")
+            role,
+            backend,
+            spec,
+            max_tokens=decoding.get("max_tokens", backend.max_tokens),
+            temperature=decoding["temperature"],
+            top_p=decoding.get("top_p"),
+            reasoning=spec.reasoning,
+            default_cap="max_tokens" not in decoding,
+            version_1_cap=version_1.default_cap(backend, spec, self._settings.budget),
+            reasoning_tokens=_REASONING_TOKENS[effort],
         )
-
-    def _default_cap(self, backend: Backend) -> int:
-        """A call reserves its whole output cap, so one that is large beside the budget stalls the run."""
-        budget, price = self._settings.budget, backend.price(0, 1000)
-        affordable = budget.tokens or math.inf
-        if budget.usd and price:
-            affordable = min(affordable, 1000 * budget.usd / price)
-        return int(min(backend.max_tokens, max(_LEAST_CAP, affordable / _CALLS_AT_THEIR_CAP)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from burnish.core.errors import InputError
 from burnish.core.rows import Row
 from burnish.core.usage import Usage
-from burnish.evaluation.evaluator import Evaluator
+from burnish.evaluation.evaluator import Evaluator, fixed_text
 from burnish.evaluation.objective import Objective
 from burnish.methods.method import Method
 from burnish.programs.program import Program
@@ -65,10 +65,11 @@ class Plan:
         return len(self.targets) > 1 and bool(self.test_rows) and self.method.shares_a_prompt
 
     def samples(self, target: Target, phase: Phase) -> int:
-        if target.config.temperature == 0:
+        """How many replies are drawn for each row."""
+        if target.config.repeats:
             return 1
-        usual = ENTROPY_SAMPLES if phase in self.entropy_phases else 1
-        return self.settings.samples or usual
+        varied = phase in self.entropy_phases and target.config.temperature != 0
+        return self.settings.samples or (ENTROPY_SAMPLES if varied else 1)
 
     def lengths(self, target: Target) -> Lengths:
         """A guess at the tokens that the target reads and writes for one row."""
@@ -80,7 +81,8 @@ class Plan:
     def row_cost(self, target: Target, phase: Phase) -> Usage:
         """A guess at the cost of scoring the original prompt on one row."""
         lengths, turns = self.lengths(target), 1 + len(self.task.rows[0].follow_ups)
-        rollout = target.config.backend.call_cost(*lengths) * turns
+        fixed = estimate_tokens(fixed_text(target.program, self.task.prompts, self.task.rows))
+        rollout = target.config.call_cost(*lengths, fixed) * turns
         return (rollout + self.grading.call_cost(phase, lengths, 1)) * self.samples(target, phase)
 
     def require_prices(self) -> None:

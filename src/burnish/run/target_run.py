@@ -1,12 +1,12 @@
 """One target model's search and test, through each of a run's budgets in turn."""
 
 import json
-from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from burnish.core import __version__
 from burnish.core.errors import OutOfBudget
-from burnish.core.events import Notice, Stage
+from burnish.core.events import Stage
 from burnish.core.messages import as_dicts
 from burnish.core.prompts import Prompts
 from burnish.core.results import Details, Test, Tried
@@ -16,8 +16,10 @@ from burnish.providers.function import FunctionBackend
 from burnish.report.export.decoding import Decoding
 from burnish.run.budget import TargetBudget
 from burnish.run.context import RunContext
+from burnish.run.estimate import UnitCosts
+from burnish.run.forecaster import Forecaster
 from burnish.run.plan import Target
-from burnish.runtime.model import ModelConfig
+from burnish.runtime.model import LONG_REASONING, ModelConfig
 from burnish.search.candidate import Candidate
 from burnish.search.search import Search
 from burnish.search.shaping.opening import PROBE
@@ -25,11 +27,21 @@ from burnish.task.chat import messages_of
 from burnish.task.task import Task
 
 _FIRST_ROWS = 12  # the most that the original meets before the method starts
-_LEAST_BATCHES = 3  # of those, for a search to be worth starting
+_TRIAL_ROWS = 4  # of those, the ones that go first where the budget is tight
+_LEAST_BATCHES = 3  # of first rows that the budget must cover, for a search to be worth starting
 
 
 class TargetRun:
-    def __init__(self, context: RunContext, target: Target, number: int) -> None:
+    """The work for one target.
+
+    Args:
+        context: The run's.
+        target: The model, with its program.
+        number: Its place among the run's targets, from 0.
+        forecaster: Told what this target's calls turn out to cost.
+    """
+
+    def __init__(self, context: RunContext, target: Target, number: int, forecaster: Forecaster) -> None:
         plan = self._plan = context.plan
         self.target = target
         self.budget = TargetBudget(context.gateway, number, len(plan.targets), plan.shares_a_prompt)
@@ -38,6 +50,7 @@ class TargetRun:
         self.test: HeldOutTest | None = None
         self._context = context
         self._number = number
+        self._forecaster = forecaster
         self._tested = 0
 
     @property
@@ -48,15 +61,25 @@ class TargetRun:
         """Search and test under the run's `leg`-th budget. All of it but new calls is a replay."""
         gateway, note = self._context.gateway, f"tested/{leg}/{self._number}"
         self.budget.allow_search(leg, budget)
-        with suppress(OutOfBudget):
+        ran_out = False
+        try:
             await self._search(self.search or await self._begin())
-        if self.test is None or await self._replay_test(self.test, gateway.journal.recall(note)):
+        except OutOfBudget:
+            ran_out = True
+        replayed = self.test and await self._replay_test(self.test, gateway.journal.recall(note))
+        if not last:  # nobody would see a new test, and it would be a look for nothing
             return
-        if last:  # else nobody would see this test, and it would be a look for nothing
+        if self.test and not replayed:
             gateway.emit(Stage("Test"))
             self.budget.allow_test()
             self._tested = await self.test.run(self.finalist)
             gateway.journal.note(note, self._tested)
+        tried_some = self.search and any(each.rows for each in self.search.candidates[1:])
+        if not tried_some and (
+            ran_out or not self._forecaster.covers_a_candidate(self._number, self.budget.search.left)
+        ):
+            used = self.budget.search.used + self.budget.test.used
+            self._forecaster.explain_empty_search(self.target.config.backend.name, used)
 
     async def _begin(self) -> Search:
         plan, context, meters = self._plan, self._context, self.budget
@@ -67,23 +90,35 @@ class TargetRun:
         objective = plan.objective(searching)
         self.test = HeldOutTest(testing, objective, plan.test_rows)
         self.search = Search(
-            searching, optimizer, objective, plan.procedure, self._hold_back_test, len(plan.test_rows)
+            searching, optimizer, objective, plan.procedure, self._plan_for, len(plan.test_rows)
         )
         return self.search
 
     async def _search(self, search: Search) -> None:
         evaluator = search.evaluator
         self._hold_back_test(search.best)
+        if not search.pool.round and self._reasoning_could_break_budget(search):
+            trial = min(_TRIAL_ROWS, search.schedule.first_batch)
+            await search.scoreboard.measure([search.best], search.rows[:trial])
+            self._plan_for(search.best)
         first = min(search.schedule.first_batch, _FIRST_ROWS)
         least = evaluator.forecast.cost(search.seed.prompts, _LEAST_BATCHES * first)
         if not search.pool.round and not evaluator.meter.covers(least):
-            evaluator.emit(Notice("The budget is too small to try a new prompt."))
-            return
+            raise OutOfBudget("The budget covers no search.")
         await search.scoreboard.measure([search.best], search.rows[:first])  # to learn what a row costs
-        self._hold_back_test(search.best)
+        self._plan_for(search.best)
         for opening in self._plan.openings:
             await opening(search)
         await self._plan.method.run(search)
+
+    def _reasoning_could_break_budget(self, search: Search) -> bool:
+        """A reply that is reasoned out can cost a hundred times the guess, and the first rows must not."""
+        config = self.target.config
+        if not (config.backend.remote or config.reasoning_tokens):
+            return False
+        long_reply = config.backend.call_cost(0, min(config.max_tokens, LONG_REASONING))
+        replies = _LEAST_BATCHES * _FIRST_ROWS * search.evaluator.samples
+        return not search.evaluator.meter.covers(replace(long_reply, calls=0) * replies)
 
     async def _replay_test(self, test: HeldOutTest, rows: int | None) -> bool:
         """Whether the journal holds this finalist's test. Finding out costs nothing."""
@@ -96,6 +131,15 @@ class TargetRun:
             return False
         self._tested = rows
         return True
+
+    def _plan_for(self, leader: Candidate) -> None:
+        """Bring the test's share and the estimate up to date with what calls have cost."""
+        assert self.search and self.test
+        self._hold_back_test(leader)
+        searching, testing = self.search.evaluator, self.test.evaluator
+        row = searching.forecast.cost(leader.prompts, 1)
+        both = row * (2 * testing.samples / searching.samples) + testing.scorer.match_cost(1)
+        self._forecaster.learn(self._number, UnitCosts(row, both, self.search.optimizer.cost(leader.prompts)))
 
     def _hold_back_test(self, leader: Candidate) -> None:
         """Keep what testing this leader would cost, going by what search rows have cost."""
@@ -165,7 +209,8 @@ def _decoding(target: ModelConfig) -> Decoding:
     return Decoding(
         temperature=target.temperature,
         top_p=target.top_p,
-        max_tokens=None if target.options else target.max_tokens,  # weighing takes one token
+        max_tokens=None if target.options or target.default_cap else target.max_tokens,
+        reasoning=target.reasoning,
         response_schema=json.loads(target.schema) if target.schema else None,
     )
 

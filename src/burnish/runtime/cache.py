@@ -12,9 +12,9 @@ from platformdirs import user_cache_path
 from burnish.core.errors import InputError
 from burnish.core.events import Listener, Notice
 from burnish.data.files import expand_user
-from burnish.runtime.store import REPLIES, Store, StoredReply, is_damage
+from burnish.runtime.store import REPLIES, REPLIES_VERSION_2, Store, StoredReply, is_damage
 
-MIGRATIONS = [[REPLIES]]
+MIGRATIONS = [[REPLIES], REPLIES_VERSION_2]
 
 
 def cache_dir() -> Path:
@@ -32,6 +32,10 @@ class Cache:
                 self._store = Store(self._path, MIGRATIONS)
         except (sqlite3.Error, OSError, InputError) as error:
             self._give_up(error)
+
+    @property
+    def has_version_1_keys(self) -> bool:
+        return self._store is not None and self._store.has_version_1_keys
 
     def get(self, key: bytes) -> StoredReply | None:
         try:

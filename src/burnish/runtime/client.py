@@ -1,4 +1,4 @@
-"""One model's client: gets a reply for every key asked of it, through retries, and pays for each attempt."""
+"""One model's client: gets replies through retries, and pays for each attempt."""
 
 import asyncio
 import random
@@ -24,16 +24,21 @@ from burnish.providers.backend import (
 )
 from burnish.runtime.health import Health
 from burnish.runtime.limiter import Limiter
-from burnish.runtime.meters import Spend
+from burnish.runtime.sizing import CallSize, Sizer
+from burnish.runtime.spend import Spend
 from burnish.runtime.store import StoredReply
+from burnish.runtime.warming import Warming
 
 ATTEMPTS = 12  # at one request, while the server answers others
 FIRST_WAIT, LONGEST_WAIT = 0.05, 15.0  # seconds
 LONGEST_OUTAGE = 60.0  # seconds for which a server may fail every call
 PATIENCE = 900.0  # seconds after which a call is not tried again
-BLANKS = 4  # a blank reply that comes this often is the model's own; twice that where some have passed
+BLANKS = 4  # how often a reply must come back blank before it is taken as the model's own
+_WARMING_SECONDS = 20.0  # by then a provider has read the first call, even if it is still answering
+_LONG_REPLY = 128  # tokens; a blank reply that cost more is asked for only once again
 _CANARY = Request((Message("user", "Say OK."),), max_tokens=16)
-_CHAT_TEMPLATE_TOKENS = 128  # room for the system message that some templates add
+
+Records = dict[bytes, StoredReply]
 
 
 @dataclass
@@ -41,13 +46,23 @@ class _Call:
     role: str
     request: Request
     keys: Sequence[bytes]
-    ceiling: Budget
+    stop_at: Budget
     attempts: int = 0  # that gave no reply
-    faults: int = 0  # of which the server's failures
-    blanks: Counter[str] = field(default_factory=Counter)
+    faults: int = 0  # those of them in which the server failed
+    cut_at: int = 0  # the highest cap of our own that has cut the reply off
+    blanks: Counter[str] = field(default_factory=Counter)  # by status
 
 
 class ModelClient:
+    """All of a run's calls to one model.
+
+    Args:
+        backend: The model.
+        limiter: How fast calls may go to it.
+        spend: The run's account of what was sent.
+        tell: Called with each notice for the user.
+    """
+
     def __init__(self, backend: Backend, limiter: Limiter, spend: Spend, tell: Callable[[str], None]) -> None:
         self.backend = backend
         self.limiter = limiter
@@ -55,9 +70,15 @@ class ModelClient:
         self._tell = tell
         self._starting: asyncio.Task[None] | None = None
         self._health = Health()
+        self._sizer = Sizer(backend, limiter.most)
+        self._warming = Warming(None if backend.picks_host else _WARMING_SECONDS)
+        # Where money is at stake, one call shows how the server behaves before many are sent.
+        self._leads_with_one = backend.remote and (backend.picks_host or bool(backend.price(1, 1)))
         self._one_at_a_time = asyncio.Lock()
-        self._passing: set[str] = set()  # the kinds of blank reply that asking again has cured
+        self._cured_blanks: set[str] = set()  # the statuses that asking again has got rid of
         self._jitter = random.Random()
+        if backend.picks_host:
+            backend.host = spend.journal.recall(f"host/{backend.identity}")
 
     async def start(self) -> None:
         self._starting = self._starting or asyncio.create_task(self.backend.start())
@@ -72,21 +93,34 @@ class ModelClient:
             await asyncio.gather(self._starting, return_exceptions=True)
             await self.backend.close()
 
-    async def fetch(
-        self, role: str, request: Request, keys: Sequence[bytes], ceiling: Budget
-    ) -> dict[bytes, StoredReply]:
-        """One call's worth of `keys`, journaled: at least the first, and all where the model honours `n`."""
-        await self.start()
-        call = _Call(role, replace(request, seed=int.from_bytes(keys[0][:4]) >> 1), keys, ceiling)
-        # The slot is kept between attempts: in an outage, only the calls in flight spend any.
-        async with self.limiter:
-            try:
-                return await self._persist(call)
-            except Fatal as error:
-                self._health.stop(error)
-                raise RunStopped(str(error)) from error
+    async def fetch(self, role: str, request: Request, keys: Sequence[bytes], stop_at: Budget) -> Records:
+        """The replies that one call gives, once they are journaled. There is at least one.
 
-    async def _persist(self, call: _Call) -> dict[bytes, StoredReply]:
+        Args:
+            role: Who asks.
+            request: What is asked.
+            keys: One for each sample that is wanted.
+            stop_at: The run's spend at which this work stops.
+        """
+        await self.start()
+        call = _Call(role, replace(request, seed=int.from_bytes(keys[0][:4]) >> 1), keys, stop_at)
+        first_of_all = first_of_prompt = None
+        try:
+            if self._leads_with_one:
+                first_of_all = await self._warming.wait_for_first(())
+            if request.fixed and self.backend.remote:
+                first_of_prompt = await self._warming.wait_for_first(request.fixed)
+            # The slot is kept between attempts: in an outage, only the calls in flight spend any.
+            async with self.limiter:
+                return await self._persist(call)
+        except Fatal as error:
+            self._health.stop(error)
+            raise RunStopped(str(error)) from error
+        finally:
+            for first in filter(None, (first_of_all, first_of_prompt)):
+                first.set()
+
+    async def _persist(self, call: _Call) -> Records:
         began, cause = time.monotonic(), None
         while True:
             try:
@@ -97,7 +131,9 @@ class ModelClient:
                         raise Fatal(f"{self.backend.name} keeps asking to wait: {cause}")
                     if late or call.faults >= (ATTEMPTS if self.backend.remote else 2):
                         return self._give_up(call.keys, Reply(str(cause), "failed"))
-                return await self._attempt(call)
+                if records := await self._attempt(call):
+                    return records
+                cause = None
             except Adapted as change:
                 self._tell(str(change))
                 cause = None
@@ -106,7 +142,8 @@ class ModelClient:
             except Transient as error:
                 cause = error
                 call.attempts += 1
-                call.faults += not (_is_busy(error) or isinstance(error, _Blank))
+                if not (_is_busy(error) or isinstance(error, _Blank)):
+                    call.faults += 1
                 if error.pushback:
                     self.limiter.narrow()
             except OutOfBudget:
@@ -117,11 +154,12 @@ class ModelClient:
     async def _pause(self, call: _Call, cause: Transient) -> None:
         """Wait before another attempt. While the server is down, one call at a time finds out for all."""
         health, busy = self._health, _is_busy(cause)
-        backoff = min(FIRST_WAIT * 2 ** min(call.attempts - 1, 16), LONGEST_WAIT if busy else 10 * FIRST_WAIT)
+        longest = LONGEST_WAIT if busy else 10 * FIRST_WAIT
+        backoff = min(FIRST_WAIT * 2 ** min(call.attempts - 1, 16), longest)
         until = time.monotonic() + max(backoff * self._jitter.uniform(0.5, 1), cause.wait or 0.0)
         async with self._one_at_a_time:
             while health.is_down:
-                # A request that the server cannot answer is not a server that answers nothing.
+                # The server may be failing only on this request, so a trivial one is tried.
                 if not busy and await self._is_alive(call):
                     break
                 if not busy and health.seconds_failing > LONGEST_OUTAGE:
@@ -134,91 +172,156 @@ class ModelClient:
 
     async def _is_alive(self, call: _Call) -> bool:
         with suppress(Transient, Adapted, TooLong):
-            await self._attempt(_Call(call.role, _CANARY, [b"canary"], call.ceiling))
+            await self._attempt(_Call(call.role, _CANARY, [self.backend.identity.encode()], call.stop_at))
         return not self._health.is_down
 
-    async def _attempt(self, call: _Call) -> dict[bytes, StoredReply]:
-        request, n = call.request, len(call.keys) if self.backend.honours_n else 1
-        booked = estimate_tokens(request.messages)
+    async def _attempt(self, call: _Call) -> Records:
+        """One paid call. It gives no records if a cap of our own cut off every reply."""
+        backend, spend = self.backend, self._spend
+        booked = estimate_tokens(call.request.messages)
         await self._health.rest(self.limiter.book(booked))
-        held = await self._spend.reserve(call.role, self._bound(request, n), call.ceiling)
-        usage, records = held.bound, {}  # what a call that is cut short may have cost
+        size = await self._wait_for_budget(call)
+        reservation = spend.reserve(call.role, call.keys[0], size.bound)
+        if backend.rate_counts_cap:
+            self.limiter.charge(size.samples * size.cap)
+        request = call.request
+        if size.cap != request.max_tokens and backend.reports_cuts:
+            request = replace(request, max_tokens=size.cap)
+
+        usage: Usage | None = None  # stays so if the call is lost
+        records: Records = {}
         sent = time.monotonic()
         try:
-            response = await self.backend.complete(request, n)
+            response = await backend.complete(request, size.samples)
         except CallError as error:
             if not (isinstance(error, Transient) and error.billed):
                 usage = Usage(calls=int(error.sent))
-            if isinstance(error, Transient) and self.backend.remote:
+            if isinstance(error, Transient) and backend.remote:
                 self._health.failed(sent)
             raise
         else:
-            usage = response.usage or self._guess(request, response)
-            self._health.answered()
-            self.limiter.charge(usage.tokens - booked)
-            self.limiter.widen()
-            self._check_blank(call, response)
-            replies = response.replies[:n]
-            records = dict(
-                zip(
-                    call.keys,
-                    map(StoredReply, replies, _shares(usage, len(replies)), strict=True),
-                    strict=False,
-                )
-            )
+            usage = response.usage or self._guess_usage(request, size, response)
+            self._note_answer(call, response, usage.tokens - booked)
+            self._check_blank(call, size, response)
+            replies = self._usable_replies(call, size, response, usage)
+            records = _as_records(call.keys, replies, usage)
         finally:
-            self._spend.settle(held, usage, records.items())
+            if usage is None:
+                spend.write_off(reservation)
+            else:
+                spend.settle(reservation, usage, records.items())
         return records
 
-    def _bound(self, request: Request, n: int) -> Usage:
-        """The most that a call can cost: no token is shorter than a byte."""
-        texts = [
-            *(message.text for message in request.messages),
-            *(value for _, value in request.row),
-            request.schema or "",
-        ]
-        read = sum(len(text.encode(errors="replace")) + 8 for text in texts) + _CHAT_TEMPLATE_TOKENS
-        written = request.max_tokens * n
-        return self.backend.call_cost(read, written)
+    async def _wait_for_budget(self, call: _Call) -> CallSize:
+        while True:
+            samples = len(call.keys) if self.backend.honours_n else 1
+            size = self._sizer.size(call.role, call.request, samples, call.cut_at, self._spend.left)
+            if size and self._spend.has_room(size.bound, call.stop_at):
+                break
+            await self._spend.wait_for_room()
+            await self._health.rest(0)  # another call may have found that none can succeed
+        if size.squeezed and self.backend.reports_cuts:
+            self._tell(
+                f"The budget is small beside the output cap of {self.backend.name}, so some calls are sent "
+                "a lower one. A reply that is cut off by it is never scored."
+            )
+        return size
 
-    def _guess(self, request: Request, response: Response) -> Usage:
+    def _note_answer(self, call: _Call, response: Response, unbooked_tokens: int) -> None:
+        backend = self.backend
+        self._health.answered()
+        self.limiter.widen()
+        if not backend.rate_counts_cap:
+            self.limiter.charge(unbooked_tokens)
+        if response.usage:
+            self._spend.correct_lost(call.keys[0], response.usage.input_tokens, backend.price)
+        for notice in response.notices:
+            self._tell(notice)
+        if backend.picks_host and response.host and not backend.host:
+            backend.host = response.host
+            self._spend.journal.note(f"host/{backend.identity}", response.host)
+            self._tell(f"All calls to {backend.name} go to the host {response.host}, since hosts differ.")
+
+    def _guess_usage(self, request: Request, size: CallSize, response: Response) -> Usage:
         if self.backend.remote:
             self._tell(f"{self.backend.name} does not always report usage; those tokens are estimated.")
-        read, cap = estimate_tokens(request.messages), request.max_tokens
-        written = sum(
-            cap if reply.status == "truncated" else min(cap, len(reply.text.encode()) // 4 + 1)
-            for reply in response.replies
-        )
-        return self.backend.call_cost(read, written)
+        written = 0
+        for reply in response.replies:
+            length = len(reply.text.encode()) // 4 + 1
+            written += size.cap if reply.status == "truncated" else min(size.cap, length)
+        return self.backend.call_cost(estimate_tokens(request.messages), written)
 
-    def _check_blank(self, call: _Call, response: Response) -> None:
-        """Servers now and then drop or cut a reply for no cause in the prompt.
+    def _check_blank(self, call: _Call, size: CallSize, response: Response) -> None:
+        """Servers now and then drop or cut a reply for no cause in the prompt, so it is asked for again.
 
-        A refusal or a filter is the prompt's doing, so asking again would only hide how often it happens.
+        A refusal or a filter is the prompt's doing, and asking again would only hide how often it happens.
         """
-        status, usage = response.replies[0].status, response.usage
+        status = response.replies[0].status
         if status not in ("empty", "truncated") or any(reply.status != status for reply in response.replies):
-            self._passing.update(call.blanks)
+            self._cured_blanks.update(call.blanks)
             return
-        reached_cap = not usage or usage.output_tokens * 2 >= call.request.max_tokens
-        if not self.backend.remote or (status == "truncated" and reached_cap):
+        if not self.backend.remote:
+            return
+        written = response.usage.output_tokens if response.usage else None
+        if written is None and status == "truncated":
+            return
+        if written and 2 * written >= min(size.cap, response.cap or size.cap):
             return
         call.blanks[status] += 1
-        if call.blanks[status] < BLANKS * (2 if status in self._passing else 1):
+        needed = BLANKS
+        if written and written > _LONG_REPLY * size.samples:
+            needed = 2
+        elif status in self._cured_blanks:  # this server is known to send such replies by mistake
+            needed = 2 * BLANKS
+        if call.blanks[status] < needed:
             raise _Blank(f"the reply was {status}")
 
-    def _give_up(self, keys: Sequence[bytes], reply: Reply) -> dict[bytes, StoredReply]:
-        records = dict(
-            zip(
-                keys, (StoredReply(reply, share) for share in _shares(Usage(calls=1), len(keys))), strict=True
-            )
+    def _usable_replies(self, call: _Call, size: CallSize, response: Response, usage: Usage) -> list[Reply]:
+        """Those that are to be stored. A reply that was cut off counts only under a cap that was chosen."""
+        request = call.request
+        replies = response.replies[: size.samples]
+        cap = min(size.cap, response.cap or size.cap)
+        tokens_each = usage.output_tokens // len(replies)
+        # Not every server says so when it has used the whole cap.
+        filled = response.usage is not None and tokens_each == cap
+        can_grow = cap == size.cap < request.max_tokens and self.backend.reports_cuts
+        cap_is_chosen = not request.default_cap and (
+            cap == request.max_tokens or not self.backend.reports_cuts
         )
+
+        usable = []
+        for reply in replies:
+            if filled and (reply.status == "empty" or (reply.status == "ok" and can_grow)):
+                reply = replace(reply, status="truncated")
+            if reply.status != "truncated":
+                self._sizer.note(call.role, size, tokens_each)
+            elif can_grow and 2 * usage.output_tokens >= cap:
+                call.cut_at = cap
+                continue
+            elif not cap_is_chosen:
+                reply = self._unscored(call, "was cut off by a limit that you did not set")
+            if reply.status == "empty" and (response.reasoned or tokens_each > _LONG_REPLY):
+                reply = self._unscored(call, "was all reasoning")
+            usable.append(reply)
+        return usable
+
+    def _unscored(self, call: _Call, fault: str) -> Reply:
+        """A reply that says nothing of how good the prompt is."""
+        cause = (
+            f"A reply of {self.backend.name} {fault}, so it is not scored. "
+            f"See the {call.role}'s max_tokens and reasoning."
+        )
+        self._tell(cause)
+        return Reply(cause, "failed")
+
+    def _give_up(self, keys: Sequence[bytes], reply: Reply) -> Records:
+        records = _as_records(keys, [reply] * len(keys), Usage(calls=1))
         self._spend.journal.put(records.items())
         return records
 
 
 class _Blank(Transient):
-    """A reply that was paid for but is not believed yet."""
+    """A reply that was paid for, but may be the server's mistake."""
 
 
 def _is_busy(error: Transient) -> bool:
@@ -226,7 +329,12 @@ def _is_busy(error: Transient) -> bool:
     return error.pushback and not error.billed
 
 
-def _shares(usage: Usage, count: int) -> list[Usage]:
-    """Divide a call among its samples: the first pays for the call and the prompt."""
-    rest = Usage(output_tokens=usage.output_tokens // count, usd=None if usage.usd is None else 0.0)
-    return [usage - rest * (count - 1), *[rest] * (count - 1)] if count > 1 else [usage]
+def _as_records(keys: Sequence[bytes], replies: Sequence[Reply], usage: Usage) -> Records:
+    """Divide a call's cost among its samples. The first pays for the call and the prompt."""
+    if not replies:
+        return {}
+    if len(replies) == 1:
+        return {keys[0]: StoredReply(replies[0], usage)}
+    later = Usage(output_tokens=usage.output_tokens // len(replies), usd=None if usage.usd is None else 0.0)
+    shares = [usage - later * (len(replies) - 1)] + [later] * (len(replies) - 1)
+    return dict(zip(keys, map(StoredReply, replies, shares, strict=True), strict=False))

@@ -29,7 +29,7 @@ class Health:
         self._changed.set()
 
     def failed(self, sent: float) -> None:
-        """Calls that hang end last, and so in a row. That is no outage if others were answered meanwhile."""
+        """Count a failed attempt, unless another has been answered since the time when it was `sent`."""
         if sent < self._answered:
             return
         if not self._streak:

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from burnish.core.usage import Usage
-from burnish.runtime.store import REPLIES, Damaged, Store, StoredReply
+from burnish.runtime.store import REPLIES, REPLIES_VERSION_2, Damaged, Store, StoredReply
 
 # Append to this list; never edit an entry that has been released.
 MIGRATIONS = [
@@ -18,7 +18,15 @@ MIGRATIONS = [
             calls INTEGER NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, usd REAL
         )""",
     ],
+    # `unsettled` is the key that a call asked for, until it is known what the call cost.
+    [*REPLIES_VERSION_2, "ALTER TABLE spend ADD COLUMN unsettled BLOB"],
 ]
+
+
+class Reservation(NamedTuple):
+    entry: int  # its row in the journal
+    key: bytes  # that the call asks for
+    bound: Usage  # the most that the call can cost
 
 
 class Journal(Store):
@@ -26,29 +34,45 @@ class Journal(Store):
         """With no path, nothing outlives the process."""
         super().__init__(path or ":memory:", MIGRATIONS)
 
-    def reserve(self, role: str, bound: Usage) -> int:
+    def reserve(self, role: str, key: bytes, bound: Usage) -> Reservation:
         """Write down the most that a call can cost. If the process dies in the call, this stands."""
         with self.db:
             cursor = self.db.execute(
-                "INSERT INTO spend VALUES (NULL, ?, ?, ?, ?, ?)", (role, *bound.as_tuple())
+                "INSERT INTO spend VALUES (NULL, ?, ?, ?, ?, ?, ?)", (role, *bound.as_tuple(), key)
             )
-        return cursor.lastrowid or 0
+        return Reservation(cursor.lastrowid or 0, key, bound)
 
-    def settle(self, entry: int, usage: Usage, records: Iterable[tuple[bytes, StoredReply]] = ()) -> None:
+    def settle(
+        self, reservation: Reservation, usage: Usage, records: Iterable[tuple[bytes, StoredReply]] = ()
+    ) -> None:
         """Replace a reservation by what the call cost, in one commit with its replies."""
         self.db.execute(
-            "UPDATE spend SET calls = ?, input_tokens = ?, output_tokens = ?, usd = ? WHERE id = ?",
-            (*usage.as_tuple(), entry),
+            "UPDATE spend SET calls = ?, input_tokens = ?, output_tokens = ?, usd = ?, unsettled = NULL "
+            "WHERE id = ?",
+            (*usage.as_tuple(), reservation.entry),
         )
         self.put(records)
+
+    def unsettled(self) -> list[Reservation]:
+        """The reservations of the calls that were lost."""
+        rows = self.db.execute(
+            "SELECT id, unsettled, calls, input_tokens, output_tokens, usd FROM spend "
+            "WHERE unsettled IS NOT NULL"
+        )
+        return [Reservation(entry, key, Usage(*usage)) for entry, key, *usage in rows]
 
     def spent(self) -> dict[str, Usage]:
         """The spend of each role."""
         rows = self.db.execute(
-            "SELECT role, sum(calls), sum(input_tokens), sum(output_tokens), "
-            "CASE count(usd) WHEN count(*) THEN round(sum(usd), 12) END FROM spend GROUP BY role"
+            "SELECT role, sum(calls), sum(input_tokens), sum(output_tokens), round(total(usd), 12), "
+            "count(usd) = count(*) FROM spend GROUP BY role"
         )
-        return {role: Usage(*usage) for role, *usage in rows}
+        spent = {}
+        for role, calls, read, written, usd, all_priced in rows:
+            spent[role] = (
+                Usage(calls, read, written, usd) if all_priced else Usage(calls, read, written, None, usd)
+            )
+        return spent
 
     def forget_unanswered(self, keys: Iterable[bytes]) -> None:
         with self.db:

@@ -11,13 +11,26 @@ from collections.abc import Sequence
 from burnish.core.messages import Message
 from burnish.providers.backend import Request
 
+Draw = tuple[int, str] | None
+"""The seed and the phase that a reply belongs to; None where the model gives one reply to all."""
 
-def request_keys(model: str, request: Request, seed: int, phase: str, indices: Sequence[int]) -> list[bytes]:
-    """One key for each sample. A sampled reply belongs to its seed and phase; a greedy one serves all."""
-    draw = None if request.temperature == 0 else (seed, phase)
+
+def request_keys(model: str, request: Request, draw: Draw, indices: Sequence[int]) -> list[bytes]:
+    """One key for each sample.
+
+    Args:
+        model: The backend's identity.
+        request: What is asked. A cap that nobody chose is no part of the key, since it cuts no stored reply.
+        draw: Tells apart the samples of different seeds and phases.
+        indices: The samples' numbers.
+    """
     messages = [_message(message) for message in request.messages]
-    decoding = (request.max_tokens, request.temperature, request.top_p, request.schema, request.pattern)
-    content = json.dumps([model, messages, request.row, request.options, decoding, draw])
+    cap = None if request.default_cap else request.max_tokens
+    decoding = (cap, request.temperature, request.top_p, request.schema, request.pattern)
+    parts: list[object] = [model, messages, request.row, request.options, decoding, draw]
+    if request.reasoning or request.tools:
+        parts.append((request.reasoning, request.tools))
+    content = json.dumps(parts)
     return [digest(f"{content}{index}") for index in indices]
 
 

@@ -5,6 +5,14 @@ import time
 
 
 class Limiter:
+    """Used as `async with`, it holds one of the slots for calls in flight.
+
+    Args:
+        most: Calls at once, while the server does not push back.
+        requests_per_minute: The server's limit, if the user gave it.
+        tokens_per_minute: Likewise.
+    """
+
     def __init__(self, most: int, requests_per_minute: float | None, tokens_per_minute: float | None) -> None:
         self.most = most
         self._slots = asyncio.Semaphore(most)

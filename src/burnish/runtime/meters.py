@@ -1,54 +1,66 @@
-"""Two counts of cost.
+"""The count of cost that methods plan by.
 
-Methods plan by a `Meter`, which reads the same whether replies were stored or paid for, so that a resume
-makes the same choices. `Spend` counts what was really sent, and can only halt a run.
+A `Meter` reads the same whether replies were stored or paid for, so that a resume makes the same choices.
+What was really sent is counted apart, by `Spend`.
 """
 
-import asyncio
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from burnish.core.errors import OutOfBudget
+from burnish.core.errors import OutOfBudget, RunStopped
 from burnish.core.usage import Budget, Usage
-from burnish.runtime.journal import Journal
+from burnish.runtime.lengths import Asker, ReplyLengths
 from burnish.runtime.store import StoredReply
 
 
 class Allowance(NamedTuple):
-    """A share of the budget. `run/budget.py` hands these out."""
+    """A share of the budget. `run/budget.py` hands these out.
 
-    limit: Budget = Budget()  # on all that the meter has used, from its start
-    ceiling: Budget = Budget()  # the whole run's real spend at which this meter's calls stop
-    halt_at: int | None = None  # in a replay, the step in which the real spend ran out
-    on_halt: Callable[[int], None] = lambda step: None
+    Attributes:
+        planned: All that the meter may use, counted from its start.
+        stop_at: The whole run's real spend at which this meter's calls stop.
+        halted_batch: In a replay, the batch in which the real spend ran out.
+        on_halt: Called with a batch's number when the real spend runs out in it.
+    """
+
+    planned: Budget = Budget()
+    stop_at: Budget = Budget()
+    halted_batch: int | None = None
+    on_halt: Callable[[int], None] = lambda batch: None
 
 
 class Meter:
-    """Charges each distinct request once, stored or not, when a step ends. A replay reads the same."""
+    """Charges each distinct request once, stored or not, when its batch ends.
 
-    def __init__(self, limit: Budget | None = None) -> None:
+    Args:
+        planned: All that it may use, until it is given an allowance.
+        lengths: Where it notes how long replies are. Meters may share one.
+    """
+
+    def __init__(self, planned: Budget | None = None, lengths: ReplyLengths | None = None) -> None:
         self.used = Usage()
-        self.steps = 0
-        self._allowance = Allowance(limit or Budget())
+        self.batches = 0  # that have finished
+        self.lengths = lengths or ReplyLengths()
+        self._allowance = Allowance(planned or Budget())
         self._held_back = Usage()
-        self._halt_at: int | None = None
+        self._halted_batch: int | None = None
         self._charged: set[bytes] = set()
-        self._pending: dict[bytes, Usage] = {}
+        self._pending: dict[bytes, tuple[Asker | None, StoredReply]] = {}
 
     @property
     def total(self) -> Budget:
         """All that may be used, from the meter's start."""
-        return self._allowance.limit - self._held_back
+        return self._allowance.planned - self._held_back
 
     @property
     def left(self) -> Budget:
         return self.total - self.used
 
     @property
-    def spend_ceiling(self) -> Budget:
-        return self._allowance.ceiling - self._held_back
+    def stop_at(self) -> Budget:
+        """The whole run's real spend at which this meter's calls stop."""
+        return self._allowance.stop_at - self._held_back
 
     def covers(self, cost: Usage) -> bool:
         return self.left.fits(cost) >= 1
@@ -57,79 +69,48 @@ class Meter:
         """Go on under a new share of the budget, with nothing held back."""
         self._allowance = allowance
         self._held_back = Usage()
-        self._halt_at = allowance.halt_at
+        self._halted_batch = allowance.halted_batch
 
     def hold_back(self, cost: Usage) -> None:
         """Keep this much for work that comes later, such as the test."""
         self._held_back = cost
 
     def recover(self) -> None:
-        """After a step has run out of budget, let a smaller one be tried."""
-        self._halt_at = None
+        """After a batch has run out of budget, let a smaller one be tried."""
+        self._halted_batch = None
 
-    def charge(self, key: bytes, usage: Usage) -> None:
+    def charge(self, key: bytes, stored: StoredReply, asker: Asker | None = None) -> None:
+        """Count a reply in the batch under way. With an `asker`, its length is noted too."""
         if key not in self._charged:
-            self._pending[key] = usage
+            self._pending[key] = asker, stored
 
     @contextmanager
-    def step(self, expected: Usage) -> Iterator[None]:
-        """A batch of calls. One that does not finish leaves no trace, so arrival order cannot matter."""
-        if self.steps == self._halt_at or not self.covers(expected):
+    def batch(self, expected: Usage) -> Iterator[None]:
+        """Calls that are made together.
+
+        A batch that does not finish leaves no trace, so the order in which replies came cannot matter.
+
+        Args:
+            expected: What they are thought to cost.
+
+        Raises:
+            OutOfBudget: That is more than is left, or the real spend ran out on the way.
+        """
+        if self.batches == self._halted_batch or not self.covers(expected):
             raise OutOfBudget("The budget is spent.")
         try:
             yield
-            self.used = sum(self._pending.values(), self.used)
-            self._charged.update(self._pending)
-            self.steps += 1
         except OutOfBudget:
-            self._halt_at = self.steps
-            self._allowance.on_halt(self.steps)
+            self._halted_batch = self.batches
+            self._allowance.on_halt(self.batches)
             raise
+        except RunStopped:
+            self.lengths.note(self._pending.values())  # a cap that is too low would be the deeper cause
+            raise
+        else:
+            self.lengths.note(self._pending.values())
+            self.used = sum((stored.usage for _, stored in self._pending.values()), self.used)
+            self._charged.update(self._pending)
+            self.batches += 1
         finally:
             self._pending.clear()
-
-
-class Reservation(NamedTuple):
-    entry: int
-    bound: Usage
-
-
-class Spend:
-    """What has really been sent. Each call is written to the journal, at its upper bound, before it goes."""
-
-    def __init__(self, journal: Journal, cap: Budget) -> None:
-        self.cap = cap
-        self.total = sum(journal.spent().values(), Usage())
-        self.journal = journal
-        self._reserved = Usage()
-        self._settled = asyncio.Event()
-        self._unsaved: Exception | None = None
-
-    async def reserve(self, role: str, bound: Usage, ceiling: Budget) -> Reservation:
-        least = Usage(1, 1, 0, 1e-12 if bound.usd else 0.0)
-        while self.cap:
-            held = self.total + self._reserved
-            if (self.cap - held).fits(bound) >= 1 and (ceiling - held).fits(least) >= 1:
-                break
-            if not self._reserved.calls:
-                raise OutOfBudget(f"The budget of {self.cap} is spent.")
-            # Calls in flight will mostly cost less than they reserved.
-            self._settled.clear()
-            await self._settled.wait()
-        if self._unsaved:  # a disk that lost one reply would lose this one too
-            raise self._unsaved
-        entry = self.journal.reserve(role, bound)
-        self._reserved += bound
-        return Reservation(entry, bound)
-
-    def settle(
-        self, held: Reservation, usage: Usage, records: Iterable[tuple[bytes, StoredReply]] = ()
-    ) -> None:
-        self._reserved -= held.bound
-        self.total += usage
-        self._settled.set()
-        try:
-            self.journal.settle(held.entry, usage, records)
-        except sqlite3.Error as error:
-            self._unsaved = error
-            raise

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from burnish.core.errors import InputError
-from burnish.core.messages import Reply, Status
+from burnish.core.messages import Reply, Status, ToolCall
 from burnish.core.usage import Usage
 
 REPLIES = """
@@ -15,6 +15,11 @@ CREATE TABLE replies (
     key BLOB NOT NULL UNIQUE, text TEXT NOT NULL, status TEXT NOT NULL, logprobs TEXT,
     calls INTEGER NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, usd REAL
 )"""
+# A key is a hash, so no migration can rewrite it. This notes whether any are of version 1's making.
+REPLIES_VERSION_2 = [
+    "ALTER TABLE replies ADD COLUMN tool_calls TEXT",
+    "CREATE TABLE version_1 AS SELECT EXISTS (SELECT 1 FROM replies) AS has_replies",
+]
 _STATUSES = get_args(Status)
 
 
@@ -43,8 +48,14 @@ class StoredReply(NamedTuple):
 
 
 class Store:
+    """Opens a file of replies, and brings it up to date.
+
+    Args:
+        path: The file.
+        migrations: The statements of each version of its format. Its version is the number that have run.
+    """
+
     def __init__(self, path: Path | str, migrations: Sequence[Sequence[str]]) -> None:
-        """Open the file and bring it up to date. Its format's version is the number of migrations run."""
         self.db = sqlite3.connect(path, timeout=30)
         self.db.text_factory = _decode
         try:
@@ -53,6 +64,9 @@ class Store:
             self.db.execute("PRAGMA synchronous = NORMAL")
             if self._version() != len(migrations):
                 self._migrate(path, migrations)
+            self.has_version_1_keys = bool(
+                self.db.execute("SELECT max(has_replies) FROM version_1").fetchone()[0]
+            )
         except BaseException:
             self.db.close()
             raise
@@ -61,10 +75,12 @@ class Store:
         row = self.db.execute("SELECT * FROM replies WHERE key = ?", (key,)).fetchone()
         if row is None:
             return None
-        _, text, status, logprobs, *usage = row
+        _, text, status, logprobs, *usage, tool_calls = row
         try:
             if isinstance(text, str) and status in _STATUSES and min(*usage[:3], usage[3] or 0) >= 0:
-                reply = Reply(text, status, logprobs and tuple(json.loads(logprobs)))
+                weights = tuple(json.loads(logprobs)) if logprobs else None
+                calls = tuple(ToolCall(*call) for call in json.loads(tool_calls)) if tool_calls else ()
+                reply = Reply(text, status, weights, calls)
                 return StoredReply(reply, Usage(*usage))
         except TypeError, ValueError:
             pass
@@ -72,12 +88,13 @@ class Store:
 
     def put(self, records: Iterable[tuple[bytes, StoredReply]]) -> None:
         """Commit these replies, with whatever else is pending."""
-        rows = (
-            (key, reply.text, reply.status, reply.logprobs and json.dumps(reply.logprobs), *usage.as_tuple())
-            for key, (reply, usage) in records
-        )
+        rows = []
+        for key, (reply, usage) in records:
+            logprobs = json.dumps(reply.logprobs) if reply.logprobs else None
+            tool_calls = json.dumps(reply.tool_calls) if reply.tool_calls else None
+            rows.append((key, reply.text, reply.status, logprobs, *usage.as_tuple(), tool_calls))
         with self.db:
-            self.db.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            self.db.executemany("INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def close(self) -> None:
         self.db.close()

@@ -1,19 +1,35 @@
 """How a user describes a model: its name, where it is served, its limits and its decoding settings."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
     PositiveFloat,
+    field_validator,
     model_validator,
 )
 
-DECODING = ("temperature", "top_p", "max_tokens")
+DECODING = ("temperature", "top_p", "max_tokens", "reasoning")
+HEADER_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|password|cookie", re.IGNORECASE)
 
 Count = Annotated[int, Field(gt=0, le=10**12)]  # any sum of these fits in the journal
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+
+def _off_is_none(value: object) -> object:
+    if isinstance(value, str):
+        value = value.strip().lower()
+    return "none" if value is False or value in ("off", "false") else value
+
+
+Reasoning = Annotated[Effort | None, BeforeValidator(_off_is_none)]
 
 
 class Strict(BaseModel):
@@ -28,6 +44,9 @@ class Price(Strict):
     input: NonNegativeFloat
     output: NonNegativeFloat
     cached_input: NonNegativeFloat | None = None
+    """For tokens read from the provider's prompt cache. By default the provider's usual share of `input`."""
+    cache_write: NonNegativeFloat | None = None
+    """For tokens written to that cache. By default 1.25 times `input`, where the provider charges for it."""
 
 
 class ModelSpec(Strict):
@@ -37,18 +56,40 @@ class ModelSpec(Strict):
     """Servers of this one model. Calls are spread over them."""
     api_key_env: str | None = None
     """The environment variable that holds the key."""
-    api: Literal["chat", "completion"] = "chat"
-    """`completion` sends plain text with no chat template, for base models."""
+    headers: dict[str, str] = {}
+    """Further HTTP headers. `${NAME}` in a value stands for that environment variable."""
+    api: Literal["native", "chat", "completion"] | None = None
+    """The provider's own API, Chat Completions, or plain text for base models. By default the first that
+    the address is known to serve."""
     temperature: NonNegativeFloat | None = None
     top_p: PositiveFloat | None = None
     max_tokens: Count | None = None
+    reasoning: Reasoning = None
+    """How hard the model thinks before it answers. By default, as the model does by itself."""
+    flex: bool = False
+    """Use the provider's flex tier, which is slower and costs half."""
     price: Price | None = None
     requests_per_minute: PositiveFloat | None = None
     tokens_per_minute: PositiveFloat | None = None
-    timeout: PositiveFloat = 600
-    """Seconds that one call may take in all."""
+    timeout: PositiveFloat | None = None
+    """Seconds that one call may take in all: by default 600, and 1,200 on the flex tier."""
     extra: dict[str, Any] = {}
-    """Further fields of the request body, such as `reasoning_effort` or `service_tier`."""
+    """Further fields of the request body, in the words of the API in use."""
+
+    @property
+    def time_limit(self) -> float:
+        return self.timeout or (1200 if self.flex else 600)
+
+    @field_validator("headers")
+    @classmethod
+    def _holds_no_secret(cls, headers: dict[str, str]) -> dict[str, str]:
+        """A run's settings are saved in its folder, so a secret must come from the environment."""
+        for name, value in headers.items():
+            if not re.fullmatch(r"[A-Za-z\d_-]+", name):
+                raise ValueError("should have names of letters, digits and hyphens")
+            if _SECRET_HEADER.search(name) and not HEADER_VARIABLE.search(value):
+                raise ValueError(f"should take {name} from an environment variable, written as ${{NAME}}")
+        return headers
 
     @model_validator(mode="after")
     def _is_named(self) -> Self:

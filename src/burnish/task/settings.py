@@ -24,7 +24,7 @@ from pydantic.json_schema import SkipJsonSchema
 from burnish.core.errors import InputError, did_you_mean
 from burnish.core.usage import Budget
 from burnish.data.files import well_formed
-from burnish.task.model_spec import Count, ModelSpec, Price, Strict
+from burnish.task.model_spec import Count, ModelSpec, Price, Reasoning, Strict
 
 Function = SkipJsonSchema[Callable[..., Any]]
 Model = str | ModelSpec | Function
@@ -177,10 +177,14 @@ class Settings(Strict):
     """The target's temperature, as in production."""
     max_tokens: Annotated[Count | None, AsFlag(MODEL, "N")] = None
     """The target's output cap, as in production."""
+    reasoning: Annotated[Reasoning, AsFlag(MODEL, "EFFORT")] = None
+    """How hard the target thinks, as in production: none, minimal, low, medium, high, xhigh or max."""
+    flex: Annotated[bool, AsFlag(MODEL)] = False
+    """Use the providers' flex tier for every role. It is slower, and costs half."""
     response_schema: Annotated[Path | dict[str, Any] | None, AsFlag(MODEL, "FILE")] = None
     """A JSON Schema for the target's replies."""
     price: Annotated[Price | None, AsFlag(MODEL, "IN,OUT")] = None
-    """Dollars for a million tokens, where no price is known."""
+    """Dollars for a million tokens, where no price is known. A third number is for cached input."""
     seed: Annotated[NonNegativeInt, AsFlag(MODEL, "N")] = 0
     """The seed of the search and the samples. It does not move the split."""
     cache: Annotated[bool | None, AsFlag(MODEL)] = None

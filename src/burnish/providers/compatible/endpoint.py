@@ -1,48 +1,36 @@
 """The backend for OpenAI-compatible endpoints: one request, one attempt."""
 
 import json
-import os
 from typing import TYPE_CHECKING, Any
 
-from burnish.core.errors import InputError
 from burnish.core.messages import Reply
-from burnish.core.usage import Usage
-from burnish.providers.backend import Backend, CallError, Fatal, Request, Response, TooLong, Transient
-from burnish.providers.compatible.dialect import Body, Dialect
-from burnish.providers.compatible.failures import Failure, diagnose, read_failure, redact
-from burnish.providers.compatible.prices import Prices
-from burnish.providers.compatible.routes import Route
-from burnish.providers.compatible.wire import dig, parse, read_bill, read_choice, was_cut
+from burnish.providers.backend import CallError, Request, Response, TooLong
+from burnish.providers.compatible.dialect import Body, Dialect, cap_in
+from burnish.providers.compatible.wire import has_reasoning, read_bill, read_choice, was_cut
+from burnish.providers.remote.access import read_access
+from burnish.providers.remote.backend import RemoteBackend
+from burnish.providers.remote.failures import Failure, diagnose, read_failure
+from burnish.providers.remote.reading import dig, parse
+from burnish.providers.remote.routes import Route
 from burnish.task.model_spec import ModelSpec
 
 if TYPE_CHECKING:
     from burnish.providers.compatible.transport import Answer, Transport
 
 
-class Endpoint(Backend):
+class Endpoint(RemoteBackend):
+    """A model behind Chat Completions, or behind the older Completions."""
+
     def __init__(self, spec: ModelSpec, route: Route) -> None:
-        provider = route.provider
-        where = provider.id if route.official and provider.url else sorted(route.urls)
-        try:
-            self.identity = json.dumps(
-                [where, route.model, spec.api, spec.extra], sort_keys=True, allow_nan=False
-            )
-        except TypeError, ValueError:
-            raise InputError(
-                f"`extra` of {spec.model} holds a value that is not JSON. Put it in quotes."
-            ) from None
-        self.name = spec.model
-        self.max_tokens = 8192 if provider.hosted else 1024  # hosted models reason, which uses up the cap
-        # Desktop servers answer few calls at once, and time in their queue counts against the deadline.
-        self.concurrency = (4 if provider.free else 16) * len(route.urls)
-        self._spec, self._route = spec, route
-        self._path = "/chat/completions" if spec.api == "chat" else "/completions"
+        super().__init__(spec, route)
+        self._path = "/completions" if spec.api == "completion" else "/chat/completions"
         self._dialect = Dialect(spec, route)
-        tier = spec.extra.get("service_tier")
-        self._prices = Prices(route, spec.price, tier if isinstance(tier, str) else None)
+        self._dropped = self._dialect.dropped
         self._transport: Transport | None = None
-        self._key: str | None = None
-        self._worked = False
+        # OpenRouter's hosts run a model at different precisions, so their replies must not be mixed.
+        choice_of_hosts = spec.extra.get("provider")
+        held = dig(choice_of_hosts, "order") or dig(choice_of_hosts, "only")
+        self.picks_host = route.provider.id == "openrouter" and not held
 
     @property
     def honours_n(self) -> bool:
@@ -50,23 +38,21 @@ class Endpoint(Backend):
 
     async def start(self) -> None:
         if self._transport is None:
-            self._key = self._read_key()
+            self._access = read_access(self._spec, self._route)
             from burnish.providers.compatible.transport import Transport
 
-            self._transport = Transport(self._route.urls, self._path, self._key, self._spec.timeout)
+            self._transport = Transport(self._route.urls, self._access, self._spec.time_limit)
 
     async def close(self) -> None:
         transport, self._transport = self._transport, None
         if transport:
             await transport.close()
 
-    def price(self, input_tokens: int, output_tokens: int) -> float | None:
-        return self._prices.most(input_tokens, output_tokens)
-
     async def complete(self, request: Request, n: int) -> Response:
-        sent = self._dialect.write(request, n)
+        sent = self._dialect.write(request, n, self.host)
         asked = sent.get("n", 1)
-        answer, body = await self._post(sent)
+        lower_cap = cap_in(sent) if cap_in(sent) < request.max_tokens else None
+        answer, body = await self._post(self._path, sent)
         choices = dig(body, "choices")
         if answer.status >= 300 or dig(body, "error") or not isinstance(choices, list):
             choices = []
@@ -74,42 +60,39 @@ class Endpoint(Backend):
         if not replies:
             failure = read_failure(answer.status, answer.headers, body, answer.text)
             if ending := failure.ending:
-                return Response((Reply("", ending),) * asked, None)
+                return Response((Reply("", ending),) * asked, None, cap=lower_cap)
             raise self._explain(failure, request, sent, answer.url)
-        self._worked = True
+        self._has_answered = True
         if len(choices) < asked:
             self._dialect.honours_n = False
-        if (bill := read_bill(body)) is None:
-            return Response(replies, None)
-        if self._route.provider.may_cut and was_cut(request.messages, bill):
+        bill = read_bill(body)
+        if bill and self._route.provider.may_cut and was_cut(request.messages, bill):
             raise TooLong(
                 f"{self.name} read only {bill.input:,} tokens of a longer prompt. "
                 "Raise the server's context length."
             )
-        return Response(replies, Usage(1, bill.input, bill.output, self._prices.cost(bill)))
+        host = dig(body, "provider")
+        return Response(
+            replies,
+            self._usage(bill) if bill else None,
+            self._dialect.changes(request) + self._without_effect(request, bill),
+            lower_cap,
+            host if isinstance(host, str) else None,
+            reasoned=bool(bill and bill.reasoning) or any(map(has_reasoning, choices)),
+        )
 
-    async def _post(self, sent: Body) -> tuple[Answer, Any]:
+    async def _post(self, path: str, sent: Body) -> tuple[Answer, Any]:
         """The server's answer, and its JSON."""
         assert self._transport, "start() comes first"
-        answer = await self._transport.post(json.dumps(sent).encode())
+        answer = await self._transport.post(path, json.dumps(sent).encode())
         return answer, parse(answer.text)
 
     def _explain(self, failure: Failure, request: Request, sent: Body, url: str) -> CallError:
-        said = redact(f"HTTP {failure.status}: {failure.message}", self._key).rstrip(".:")
-        lesson = None if failure.out_of_money else self._dialect.learn(failure, request, sent, said)
-        if error := lesson or diagnose(failure, self._route, url, said):
+        said = self._quote(failure)
+        if not failure.out_of_money and (lesson := self._dialect.learn(failure, request, sent, said)):
+            return lesson
+        if error := diagnose(failure, self._route, url, said):
             return error
         if "n" in sent:  # servers word this refusal in too many ways to list
             return self._dialect.give_up_n()
-        if self._worked:  # so the trouble is this one request, which must not end the run
-            return Transient(f"{url} refused a request ({said}).")
-        return Fatal(f"{url} refused the request ({said}). Check the model's settings.")
-
-    def _read_key(self) -> str | None:
-        if (variable := self._route.key_env) is None:
-            return None
-        if not (key := os.environ.get(variable, "").strip()):
-            raise InputError(f"{self.name} needs a key. Set the environment variable {variable}.")
-        if not (key.isascii() and key.isprintable()):
-            raise InputError(f"{variable} holds a character that no key has. Copy the key again.")
-        return key
+        return self._unexplained(url, said)

@@ -5,21 +5,17 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from burnish.core.errors import InputError
 from burnish.providers.backend import CallError, Fatal, Transient
-from burnish.providers.compatible.failures import redact
-from burnish.providers.compatible.routes import is_loopback
+from burnish.providers.remote.access import Access, certificate_error, find_proxy, tls_context
+from burnish.providers.remote.failures import redact
 
 _CONNECT_SECONDS = 30
 _DEAD_SECONDS = 30  # how long a server that cannot be reached is passed over
 _FAILING_SECONDS = 2  # one that fails at once is never busy, so without a rest it would draw every call
 _LARGEST_BODY = 64 << 20
-_SHORTEST_SECRET = 16  # a shorter key, such as EMPTY, may be a word that the model means
 _NO_CONNECTION = (
     aiohttp.ClientConnectorError,
     aiohttp.ConnectionTimeoutError,
@@ -51,28 +47,40 @@ class _Server:
 
 
 class Transport:
-    def __init__(self, urls: tuple[str, ...], path: str, key: str | None, timeout: float) -> None:
-        self._servers = [_Server(url, _proxy(url)) for url in urls]
-        self._path, self._key, self._timeout = path, key, timeout
+    """Connections to the servers of one model.
+
+    Args:
+        urls: The servers. Calls are spread over them.
+        access: The key and the headers.
+        timeout: The seconds that one call may take in all.
+    """
+
+    def __init__(self, urls: tuple[str, ...], access: Access, timeout: float) -> None:
+        self._servers = [_Server(url, find_proxy(url)) for url in urls]
+        self._access = access
+        self._timeout = timeout
         self._reached = False
         self._headers = {"Content-Type": "application/json", "User-Agent": "burnish"}
-        if key:
-            self._headers["Authorization"] = f"Bearer {key}"
+        headers = dict(access.headers)
+        if access.key and "authorization" not in map(str.lower, headers):
+            headers["Authorization"] = f"Bearer {access.key}"
+        self._headers |= headers
+        encrypted = any(url.startswith("https:") for url in urls)
         # `trust_env` stays off: it would send .netrc passwords, and proxy loopback calls.
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, ssl=tls_context() if encrypted else True),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
-    async def post(self, body: bytes) -> Answer:
+    async def post(self, path: str, body: bytes) -> Answer:
         now = time.monotonic()
         server = min(self._servers, key=lambda server: server.rank(now))
         server.busy += 1
         server.calls += 1
         try:
             async with asyncio.timeout(self._timeout):  # a read timeout is reset by keep-alive bytes
-                answer = await self._exchange(server, body)
+                answer = await self._exchange(server, path, body)
         except (aiohttp.ClientError, OSError) as error:
             failure = self._explain(server, error)
             failure.sent = not isinstance(error, _NO_CONNECTION)
@@ -89,9 +97,9 @@ class Transport:
     async def close(self) -> None:
         await self._session.close()
 
-    async def _exchange(self, server: _Server, body: bytes) -> Answer:
+    async def _exchange(self, server: _Server, path: str, body: bytes) -> Answer:
         async with self._session.post(
-            server.url + self._path,
+            server.url + path,
             data=body,
             headers=self._headers,
             proxy=server.proxy,
@@ -102,13 +110,13 @@ class Transport:
                 data += chunk
                 if len(data) > _LARGEST_BODY:
                     raise aiohttp.ClientPayloadError(f"the reply is over {_LARGEST_BODY >> 20} MB")
-        text = data.decode("utf-8-sig", "replace")
-        if self._key and len(self._key) >= _SHORTEST_SECRET:  # some gateways put their errors in a reply
-            text = text.replace(self._key, "[key]")
+        text = self._access.conceal(data.decode("utf-8-sig", "replace"))
         return Answer(server.url, response.status, response.headers, text)
 
     def _explain(self, server: _Server, error: Exception) -> CallError:
-        cause = redact(str(error) or type(error).__name__, self._key)
+        if untrusted := certificate_error(server.url, error):
+            return untrusted
+        cause = redact(str(error) or type(error).__name__, *self._access.secrets)
         if isinstance(error, _NO_CONNECTION):
             server.unreachable = True
             if not all(other.unreachable for other in self._servers):
@@ -122,19 +130,3 @@ class Transport:
             late = f"{server.url} gave no reply in {self._timeout:g} s. If it is only slow, raise `timeout`."
             return Transient(late, pushback=True, billed=True)
         return Transient(f"The connection to {server.url} broke ({cause}).", billed=True)
-
-
-def _proxy(url: str) -> str | None:
-    parts = urlsplit(url)
-    if is_loopback(url) or proxy_bypass(parts.netloc):
-        return None
-    proxies = getproxies()
-    if not (proxy := proxies.get(parts.scheme) or proxies.get("all")):
-        return None
-    if "://" not in proxy:
-        return f"http://{proxy}"
-    if not proxy.lower().startswith(("http://", "https://")):
-        raise InputError(
-            f"Only HTTP proxies are supported. Set {parts.scheme.upper()}_PROXY to one, or set NO_PROXY."
-        )
-    return proxy

@@ -1,16 +1,13 @@
-"""Reads a server's JSON, trusting none of its shapes: replies, option weights and token counts."""
+"""Reads a Chat Completions body: replies, the likeliest first tokens, and token counts."""
 
 import json
-import math
 import re
-from collections import defaultdict
 from typing import Any
 
-from burnish.core.messages import Messages, Reply, Status
-from burnish.providers.compatible.prices import Bill
+from burnish.core.messages import Messages, Reply, Status, ToolCall
 from burnish.providers.reasoning import strip_reasoning
-
-TOP_TOKENS = 20  # the most first tokens that endpoints report
+from burnish.providers.remote.prices import Bill
+from burnish.providers.remote.reading import dig, is_number, make_reply, storable
 
 _ENDINGS: dict[str, Status] = {
     **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), "truncated"),
@@ -18,31 +15,10 @@ _ENDINGS: dict[str, Status] = {
     **dict.fromkeys(("error", "abort", "insufficient_system_resource"), "failed"),
     "refusal": "refused",
 }
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W_]{1,16}")  # seldom less than a token
 _SMALLEST_CONTEXT = 480
-_JSON = json.JSONDecoder(strict=False)
-
-
-def parse(text: str) -> Any:
-    """The body's JSON, or None. Gemini wraps some bodies in a list."""
-    try:
-        body = _JSON.decode(text)
-    except ValueError, RecursionError:
-        return None
-    return body[0] if isinstance(body, list) and body else body
-
-
-def dig(value: Any, *path: str | int) -> Any:
-    """The item at `path`, or None."""
-    for step in path:
-        if isinstance(value, dict):
-            value = value.get(step)
-        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
-            value = value[step]
-        else:
-            return None
-    return value
+_CHARACTERS_PER_TOKEN = 4.2
+_TICKS_PER_DOLLAR = 1e10
 
 
 def read_choice(choice: Any, options: tuple[str, ...]) -> Reply | None:
@@ -54,56 +30,58 @@ def read_choice(choice: Any, options: tuple[str, ...]) -> Reply | None:
     if ending == "failed" or dig(choice, "error") or not (present or ending):
         return None
     if refusal := _text(dig(message, "refusal"), "text") or _text(content, "refusal"):
-        return Reply(refusal, "refused")
-    written = _text(content, "text")
-    text = strip_reasoning(written)
-    # After thinking, the first token is not the answer's.
-    thought = text != written or dig(message, "reasoning") or dig(message, "reasoning_content")
-    weights = weigh(options, _first_tokens(dig(choice, "logprobs"))) if options and not thought else None
-    return Reply(text, ending or ("ok" if text.strip() else "empty"), weights)
+        return Reply(storable(refusal), "refused")
+    first_tokens = None
+    if options and not has_reasoning(choice):
+        first_tokens = read_first_tokens(dig(choice, "logprobs"))
+    return make_reply(_text(content, "text"), ending, read_tool_calls(message), options, first_tokens)
+
+
+def has_reasoning(choice: Any) -> bool:
+    message = dig(choice, "message")
+    if dig(message, "reasoning") or dig(message, "reasoning_content"):
+        return True
+    content = dig(message, "content")
+    return isinstance(content, str) and strip_reasoning(content) != content
 
 
 def _text(content: Any, kind: str) -> str:
     """A string, or the parts of one kind from a list of parts."""
-    if isinstance(content, list):
-        parts = (part if isinstance(part, dict) else {"text": part} for part in content)
-        texts = (part.get(kind) for part in parts if part.get("type", "text") in (kind, f"output_{kind}"))
-        content = "".join(text for text in texts if isinstance(text, str))
-    elif not isinstance(content, str) or kind == "refusal":
-        return ""
-    return _UNSTORABLE.sub("\ufffd", content)
+    if not isinstance(content, list):
+        return content if isinstance(content, str) and kind == "text" else ""
+    texts = []
+    for part in content:
+        if not isinstance(part, dict):
+            part = {"text": part}
+        if part.get("type", "text") in (kind, f"output_{kind}") and isinstance(part.get(kind), str):
+            texts.append(part[kind])
+    return "".join(texts)
 
 
-def _first_tokens(logprobs: Any) -> list[tuple[str, float]]:
-    """The likeliest first tokens, from the chat layout or the older completion one."""
+def read_tool_calls(message: Any) -> tuple[ToolCall, ...]:
+    listed = dig(message, "tool_calls")
+    if not isinstance(listed, list):
+        return ()
+    calls = []
+    for number, call in enumerate(listed):
+        name, arguments = dig(call, "function", "name"), dig(call, "function", "arguments")
+        if not isinstance(arguments, str):  # some servers send the object itself
+            arguments = json.dumps(arguments or {})
+        if isinstance(name, str):
+            calls.append(ToolCall(str(dig(call, "id") or f"call_{number}"), name, arguments))
+    return tuple(calls)
+
+
+def read_first_tokens(logprobs: Any) -> list[tuple[str, float]]:
+    """The likeliest first tokens, from the chat layout, the older completion one, or Together's one map."""
     top = dig(logprobs, "content", 0, "top_logprobs") or dig(logprobs, "top_logprobs", 0)
+    top = top or dig(logprobs, "top_logprobs")
+    pairs = []
     if isinstance(top, list):
         pairs = [(dig(item, "token"), dig(item, "logprob")) for item in top]
-    else:
-        pairs = list(top.items()) if isinstance(top, dict) else []
-    return [(token, min(value, 0.0)) for token, value in pairs if isinstance(token, str) and _number(value)]
-
-
-def weigh(options: tuple[str, ...], top: list[tuple[str, float]]) -> tuple[float, ...] | None:
-    spellings = defaultdict(list)
-    for token, value in top:
-        if word := token.lstrip("Ġ▁").strip().casefold():  # some servers show the tokenizer's own space
-            spellings[word].append(value)
-    firsts = [
-        max(filter(option.strip().casefold().startswith, spellings), key=len, default="")
-        for option in options
-    ]
-    weights = {word: _log_sum(spellings[word]) for word in firsts if word}
-    # Where two options begin with the likeliest token, such as 1 and 10, it cannot choose between them.
-    if not weights or firsts.count(max(weights, key=weights.__getitem__)) > 1:
-        return None
-    floor = min(value for _, value in top) - math.log(2)
-    return tuple(weights.get(word, floor) for word in firsts)
-
-
-def _log_sum(values: list[float]) -> float:
-    peak = max(values)
-    return min(peak + math.log(sum(math.exp(value - peak) for value in values)), 0.0)
+    elif isinstance(top, dict):
+        pairs = list(top.items())
+    return [(token, min(value, 0.0)) for token, value in pairs if isinstance(token, str) and is_number(value)]
 
 
 def read_bill(body: Any) -> Bill | None:
@@ -111,41 +89,47 @@ def read_bill(body: Any) -> Bill | None:
 
     def count(*path: str) -> int:
         value = dig(usage, *path)
-        return max(int(value), 0) if _number(value) else 0
+        return max(int(value), 0) if is_number(value) else 0
 
     read, total = count("prompt_tokens"), count("total_tokens")
-    if not read or not (total or _number(dig(usage, "completion_tokens"))):  # zeros stand in for "unknown"
+    if not read or not (total or is_number(dig(usage, "completion_tokens"))):  # zeros stand in for "unknown"
         return None
-    output = max(count("completion_tokens"), total - read)  # Gemini counts thinking only in the total
-    reasoning = count("completion_tokens_details", "reasoning_tokens") or count("reasoning_tokens")
     cached = count("prompt_tokens_details", "cached_tokens") or count("prompt_cache_hit_tokens")
     cached = cached or count("cache_read_input_tokens")
     written = count("prompt_tokens_details", "cache_write_tokens") or count("cache_creation_input_tokens")
     if cached + written > read:  # this server counts them apart
         read += cached + written
-        output = max(count("completion_tokens"), total - read)
+    reasoning = count("completion_tokens_details", "reasoning_tokens") or count("reasoning_tokens")
+    completion = count("completion_tokens")
+    if reasoning > completion:  # this server counts them apart, as xAI does
+        completion += reasoning
+    output = max(completion, total - read)  # Gemini counts thinking only in the total
     tier = dig(body, "service_tier")
-    tier = tier if isinstance(tier, str) else None
-    return Bill(read, output, cached, written, min(reasoning, output), _charge(usage), tier)
+    return Bill(
+        read, output, cached, written, reasoning, _charge(usage), tier if isinstance(tier, str) else None
+    )
 
 
 def _charge(usage: Any) -> float | None:
-    """OpenRouter's figure. With the user's own upstream key, that is only its fee."""
+    """The dollars that xAI or OpenRouter say they charged."""
+    ticks = dig(usage, "cost_in_usd_ticks")
+    if is_number(ticks) and ticks >= 0:
+        return float(ticks / _TICKS_PER_DOLLAR)
     parts = [dig(usage, "cost")]
-    if dig(usage, "is_byok"):
+    if dig(usage, "is_byok"):  # with the user's own upstream key, `cost` is only OpenRouter's fee
         parts.append(dig(usage, "cost_details", "upstream_inference_cost"))
-    return float(sum(parts)) if all(_number(part) and part >= 0 for part in parts) else None
-
-
-def _number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < 1e12
+    if all(is_number(part) and part >= 0 for part in parts):
+        return float(sum(parts))
+    return None
 
 
 def was_cut(messages: Messages, bill: Bill) -> bool:
     """Whether the server read fewer tokens than any tokenizer could make of this text."""
-    # Cached tokens may have been left out of the count, unless they are nearly all of it.
-    read = bill.input + (bill.cached if bill.cached < 0.9 * bill.input else 0)
-    # A count below any context's size is made up, or leaves out a cached prefix.
-    if read < _SMALLEST_CONTEXT or read * 4.2 >= sum(len(message.text) for message in messages):
+    read = bill.input
+    if bill.cached < 0.9 * bill.input:  # the cached tokens may then have been left out of the count
+        read += bill.cached
+    if read < _SMALLEST_CONTEXT:  # such a count is made up, or leaves out a cached start
+        return False
+    if read * _CHARACTERS_PER_TOKEN >= sum(len(message.text) for message in messages):
         return False
     return read < 0.8 * sum(len(_WORD.findall(message.text)) for message in messages)

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from burnish.core.errors import BurnishError
 from burnish.data.files import expand_user, well_formed
+from burnish.providers.local.hub import prepare_hub_client
 
 Encoder = Callable[[Sequence[str]], NDArray[np.float32]]
 """Texts in, one unit vector a text out."""
@@ -24,7 +25,6 @@ _Network = Callable[[list[int]], NDArray[np.float32]]  # token ids -> a vector a
 _ONNX = ("onnx/model.onnx", "model.onnx")
 _WINDOW = 126  # with its two markers, the 128 tokens that sentence encoders are trained on
 _REMEMBERED = 8192
-_DAY = 86_400  # seconds
 
 _lock = threading.Lock()
 
@@ -108,12 +108,10 @@ def _find(source: str, *names: str) -> Path:
             if (folder / name).is_file():
                 return folder / name
     else:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+        prepare_hub_client()
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
         from huggingface_hub.errors import EntryNotFoundError
 
-        # Some set-ups say "never" with a huge timeout, which the hub's HTTP client overflows on.
-        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY)
         for name in names:
             if isinstance(cached := try_to_load_from_cache(source, name), str):
                 return Path(cached)

@@ -34,7 +34,7 @@ def open_engine(spec: ModelSpec, emit: Listener) -> Engine:
     if (kept := _kept.get()) is None:
         return Engine(spec, emit)
     engines, listener = kept
-    return engines.setdefault(f"{spec.api} {spec.model}", _Kept(spec, listener))
+    return engines.setdefault(f"{spec.api == 'completion'} {spec.model}", _Kept(spec, listener))
 
 
 @asynccontextmanager

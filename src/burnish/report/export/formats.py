@@ -5,7 +5,14 @@ import re
 from textwrap import indent
 
 from burnish.core.errors import InputError
-from burnish.report.export.decoding import Decoding, for_anthropic, for_openai, for_promptfoo
+from burnish.report.export.decoding import (
+    Decoding,
+    for_anthropic,
+    for_langchain,
+    for_openai,
+    for_promptfoo,
+    titled,
+)
 from burnish.report.export.outline import Outline, identifiers
 
 _PROMPTFOO_PROVIDERS = {"openai": "openai:chat", "anthropic": "anthropic:messages", "gemini": "google"}
@@ -30,13 +37,13 @@ def langchain(outline: Outline, model: str, decoding: Decoding) -> str:
         lambda text: re.sub(r"[{}]", r"\g<0>\g<0>", text), lambda gap: f"{{{names[gap]}}}"
     )
     lines = "".join(f"        ({each['role']!r}, {each['content']!r}),\n" for each in messages)
-    settings = f"\n# For init_chat_model(NAME, **settings).\nsettings = {decoding.sampling!r}\n"
-    schema = f"\n# For with_structured_output(schema).\nschema = {decoding.response_schema!r}\n"
-    return (
-        "from langchain_core.prompts import ChatPromptTemplate\n\n"
-        f"prompt = ChatPromptTemplate.from_messages(\n    [\n{lines}    ]\n)\n"
-        f"{settings if decoding.sampling else ''}{schema if decoding.response_schema else ''}"
-    )
+    module = "from langchain_core.prompts import ChatPromptTemplate\n\n"
+    module += f"prompt = ChatPromptTemplate.from_messages(\n    [\n{lines}    ]\n)\n"
+    if settings := for_langchain(decoding, model):
+        module += f"\n# For init_chat_model(NAME, **settings).\nsettings = {settings!r}\n"
+    if decoding.response_schema:
+        module += f"\n# For with_structured_output(schema).\nschema = {titled(decoding.response_schema)!r}\n"
+    return module
 
 
 def promptfoo(outline: Outline, model: str, decoding: Decoding) -> str:

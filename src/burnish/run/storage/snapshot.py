@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from burnish.core.usage import Budget
 from burnish.data.files import expand_user
 from burnish.data.tables import DataTable
 from burnish.run.plan import Plan
+from burnish.run.storage import version_1
 from burnish.runtime.journal import Journal
 from burnish.runtime.store import Damaged
 from burnish.task.models_file import read_roles
@@ -111,6 +112,10 @@ def load(journal: Journal) -> tuple[Snapshot, list[Budget]]:
     )
     if names_file or not budgets or not snapshot.tables.keys() <= set(TABLES):
         raise Damaged("its task is not one that burnish wrote")
+    if journal.has_version_1_keys and "model" not in snapshot.functions:
+        snapshot = replace(
+            snapshot, settings=version_1.with_default_models(snapshot.settings, snapshot.models)
+        )
     return snapshot, budgets
 
 

@@ -10,8 +10,7 @@ from platformdirs import user_state_path
 
 from burnish.core.errors import InputError
 from burnish.providers import is_endpoint
-from burnish.providers.compatible import is_own_machine, sends_key_elsewhere
-from burnish.providers.compatible.routes import find_route
+from burnish.providers.remote.routes import find_route, is_own_machine, variables_sent
 from burnish.run.storage.snapshot import Snapshot
 from burnish.task.model_spec import ModelSpec
 from burnish.task.settings import Settings
@@ -54,8 +53,9 @@ def _risks(settings: Settings) -> set[str]:
         if isinstance(named, str) and ":" in named:
             found.add(f"run the code in {Path(named.rpartition(':')[0]).absolute()}")
     for spec in _endpoints(settings):
-        if spec.api_key_env and sends_key_elsewhere(spec):
-            found |= {f"send ${spec.api_key_env} to {url}" for url in find_route(spec).urls}
+        if spec.api_key_env or spec.headers:
+            addresses = find_route(spec).urls or (spec.model,)
+            found |= {f"send ${name} to {url}" for name in variables_sent(spec) for url in addresses}
     return found
 
 

@@ -56,7 +56,7 @@ def judging_cost(config: ModelConfig, lengths: Lengths, answers: int, form: Form
     """About what one call costs that reads so many answers. Before its check, a judge's form is a guess."""
     writes = form == "written" if form else not config.backend.embedded
     read = _BRIEF_TOKENS + lengths.request + answers * lengths.answer
-    return config.backend.call_cost(read, min(config.max_tokens, _REASONS_TOKENS) if writes else 1)
+    return config.call_cost(read, _REASONS_TOKENS) if writes else config.backend.call_cost(read, 1)
 
 
 @dataclass
@@ -82,13 +82,13 @@ class Judge(Scorer):
 
     def cost(self, calls: int, answers: int = 2) -> Usage:
         """About what so many calls cost, each of which reads so many answers."""
-        return judging_cost(self.model.config, self.lengths, answers, self.form) * calls
+        return judging_cost(self.model.measured, self.lengths, answers, self.form) * calls
 
     def match_cost(self, pairings: int) -> Usage:
         return self.cost(2 * pairings)
 
     async def matches(self, pairings: Sequence[Pairing], *, explained: bool = False) -> list[Match]:
-        with self.model.meter.step(self.cost(2 * len(pairings) + explained)):
+        with self.model.meter.batch(self.cost(2 * len(pairings) + explained)):
             matches = await gather(lambda pairing: self.compare(*pairing), pairings)
             if explained and self.form != "written":  # these verdicts came without reasons
                 matches += await self._explain_one(pairings, matches)

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from burnish.core.concurrent import gather
@@ -14,13 +15,14 @@ from burnish.core.texts import is_chinese, literal, quoted, render, render_sourc
 from burnish.core.usage import Usage
 from burnish.evaluation.evaluator import Evaluator
 from burnish.providers.backend import estimate_tokens
-from burnish.runtime.model import BoundModel, ModelConfig
+from burnish.runtime.model import LONG_REASONING, BoundModel, ModelConfig
 from burnish.search.proposing.vetting import GAP
 from burnish.task.chat import SYSTEM, USER, messages_of
 
 _EVIDENCE_SHARES = (1.0, 0.5, 0.2, 0.0)  # how much is sent, as the optimizer finds requests too long
 _EXAMPLE_CHARACTERS, _WHOLE_CHARACTERS = 600, 20_000
 _FREE_REPLY_TOKENS = 150
+_UNMEASURED_SHARE, _MOST_FOR_WRITING = 0.25, 0.9  # of what is left of the budget
 _JINJA_VALUE, _JINJA_TAG = re.compile(r"\{\{.*?\}\}"), re.compile(r"\{[%#].*?[%#]\}")
 _SAMPLE_PLACEHOLDER = re.compile(r"\n\n.*\{text\}\n*")
 
@@ -60,7 +62,11 @@ class _Request(NamedTuple):
 def proposal_cost(optimizer: ModelConfig, prompts: Prompts) -> Usage:
     """About what it costs to have these prompts rewritten once."""
     length = estimate_tokens(messages_of(prompts))
-    return optimizer.backend.call_cost(300 + 2 * length, min(optimizer.max_tokens, 60 + 2 * length))
+    return optimizer.call_cost(300 + 2 * length, _rewrite_tokens(prompts))
+
+
+def _rewrite_tokens(prompts: Prompts) -> int:
+    return 60 + 2 * estimate_tokens(messages_of(prompts))
 
 
 def fixed_wording(text: str | MetaPrompt) -> str:
@@ -89,14 +95,30 @@ class Optimizer:
         self._coached = True
 
     def cost(self, prompts: Prompts) -> Usage:
-        return proposal_cost(self.model.config, prompts)
+        return proposal_cost(self.model.measured, prompts)
+
+    def first_calls(self, prompts: Prompts) -> float:
+        """How many rewrites may be asked for while it is not known how long the model reasons."""
+        config = self.model.measured
+        if config.reply_tokens is not None or not config.backend.remote:
+            return math.inf
+        dear = proposal_cost(replace(config, reasoning_tokens=LONG_REASONING), prompts)
+        at_risk = dear - self.cost(prompts)
+        return max(1, (self.model.meter.left * _UNMEASURED_SHARE).fits(at_risk))
+
+    def affordable(self, prompts: Prompts, wanted: int) -> int:
+        """As many rewrites as are wanted, unless they would leave too little of the budget to score them."""
+        fitting = self.model.meter.left.fits(self.cost(prompts))
+        if wanted <= fitting * _MOST_FOR_WRITING:
+            return wanted
+        return min(wanted, max(1, int(fitting / 2)))
 
     async def ask(self, asks: Sequence[Ask]) -> list[list[Reply]]:
         """Each ask's replies. Asking the same again draws anew."""
         while True:
             calls = [self._write(ask) for ask in asks]
             expected = sum(map(self._expected_cost, asks, calls, strict=True), Usage())
-            with self.model.meter.step(expected):
+            with self.model.meter.batch(expected):
                 replies = await gather(self._send, calls)
             too_long = any(batch[0].status == "too_long" for batch in replies)
             if not too_long or self._shortened + 1 == len(_EVIDENCE_SHARES):
@@ -104,8 +126,8 @@ class Optimizer:
             self._shortened += 1
 
     def _expected_cost(self, ask: Ask, call: _Request) -> Usage:
-        written = self.cost(ask.prompts).output_tokens if ask.wants_prompt else _FREE_REPLY_TOKENS
-        return self.model.backend.call_cost(estimate_tokens(call.messages), written) * ask.times
+        written = _rewrite_tokens(ask.prompts) if ask.wants_prompt else _FREE_REPLY_TOKENS
+        return self.model.measured.call_cost(estimate_tokens(call.messages), written) * ask.times
 
     def _write(self, ask: Ask) -> _Request:
         values = self._values(ask)

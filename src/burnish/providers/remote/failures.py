@@ -9,38 +9,71 @@ from typing import Any
 
 from burnish.core.messages import Status
 from burnish.providers.backend import CallError, Fatal, Transient
-from burnish.providers.compatible.routes import Route
-from burnish.providers.compatible.wire import dig
+from burnish.providers.remote.reading import dig
+from burnish.providers.remote.routes import Route
 
 _CODE_FIELDS = {"code", "type", "status", "error_code", "reason", "quotaId", "retryDelay"}
 _OUT_OF_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|(usage|spend)_limit_(exceeded|reached)"
     r"|billing_(hard_limit|not_active|error)|budget_exceeded|perday"
 )
+_FILTERED = "content_filter|content_policy|invalid_prompt|bio_policy|policy_violation"
+_OVERFLOW_CODES = r"context_length_exceeded|exceed_context_size|string_above_max_length|request_too_large"
+_OVERFLOW = (
+    r"context (length|window|size|limit)|(prompt|input|request|messages?) (is |are )?too (long|large)"
+    r"|reduce the length|maximum (model|allowed|prompt) length|input token count.{0,40}exceeds"
+    r"|`inputs` (tokens|must have)|tokens must be at least 1, got -"
+)
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _DURATION = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h)"
+_LEAST_CAP = 256
 _LONGEST_WAIT = 900  # beyond this, the user is better served by a saved run than by a silent one
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """A server's error, in whichever layout it came."""
+
     status: int  # for an error inside a 200, the status that it gives itself, if any
     message: str  # the server's words, which may hold the key
     codes: str  # all its structured codes, in lower case
     param: str | None
     wait: float | None
+    by_codes: bool = False  # the API is a known one, so nothing is guessed from the wording
 
     def says(self, pattern: str) -> re.Match[str] | None:
+        if self.by_codes:
+            return None
         return re.search(pattern, self.message, re.IGNORECASE)
+
+    def lower_cap(self, cap: int) -> int | None:
+        """After a refusal of this output cap: the limit that the server quotes, or else half of it."""
+        if cap <= _LEAST_CAP:
+            return None
+        numbers = map(int, re.findall(r"(?<![\w.-])\d{3,9}(?![\w-])", self.message))
+        return max((number for number in numbers if _LEAST_CAP <= number < cap), default=cap // 2)
 
     @property
     def ending(self) -> Status | None:
         """For the few errors that are really an empty reply, how it ended."""
         if self.status >= 429:
             return None
-        if re.search("content_filter|content_policy", self.codes) or self.says("(input|prompt) was flagged"):
+        if re.search(_FILTERED, self.codes) or self.says("(input|prompt) was flagged"):
             return "filtered"
-        return "truncated" if self.says("output limit was reached") else None  # spent on reasoning
+        if "json_validate_failed" in self.codes:  # Groq withholds a reply that misses the schema
+            return "refused"
+        if "output_limit_reached" in self.codes or self.says("output limit was reached"):
+            return "truncated"  # the reasoning used up the cap
+        return None
+
+    @property
+    def overflows(self) -> bool:
+        """Whether the request is too long for the model."""
+        if self.status == 429:  # one request that is larger than a minute's allowance never gets through
+            return bool(re.search("request too large", self.message, re.IGNORECASE))
+        if self.status == 413 or re.search(_OVERFLOW_CODES, self.codes):
+            return True
+        return bool(self.says(_OVERFLOW)) and not self.crowded
 
     @property
     def crowded(self) -> bool:
@@ -85,7 +118,8 @@ def _message(error: Any) -> str:
 
 def _codes(value: Any, depth: int = 6) -> Iterator[str]:
     if depth and isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        entries = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, item in entries:
             if key in _CODE_FIELDS and isinstance(item, str):
                 yield f"{key}={item}"
             else:
@@ -97,7 +131,8 @@ def _wait(headers: Mapping[str, str], codes: str, message: str) -> float | None:
         if re.fullmatch(r"\d{1,12}(\.\d*)?", value := headers.get(name, "").strip()):
             return float(value) * unit
     if (until := _timestamp(headers.get("retry-after", ""))) is not None:
-        return max(until - (_timestamp(headers.get("date", "")) or time.time()), 0.0)  # by the server's clock
+        now = _timestamp(headers.get("date", "")) or time.time()  # the server's clock may differ from ours
+        return max(until - now, 0.0)
     said = f"{codes} {message}".lower().replace("millisecond", "ms")
     if found := re.search(rf"(?:retrydelay=|try again in |retry (?:in|after) )((?:{_DURATION})+)", said):
         return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_DURATION, found[1]))
@@ -128,11 +163,13 @@ def diagnose(failure: Failure, route: Route, url: str, said: str) -> CallError |
         )
     if (
         status == 401
-        or "invalid_api_key" in failure.codes
+        or re.search("invalid_api_key|api_key_invalid", failure.codes)
         or failure.says(r"(valid|incorrect) api.key|key not valid")
     ):
         if route.key_env:
             return Fatal(f"{url} refused the key in {route.key_env} ({said}). Set it to a valid key.")
+        if not route.urls:
+            return Fatal(f"{url} refused your credentials ({said}). Sign in to your cloud account again.")
         return Fatal(
             f"{url} wants a key ({said}). Put it in an environment variable, and name that in api_key_env."
         )
@@ -157,10 +194,10 @@ def diagnose(failure: Failure, route: Route, url: str, said: str) -> CallError |
     return None
 
 
-def redact(text: str, key: str | None) -> str:
-    """One short printable line, without the key or the parts of it that servers echo."""
+def redact(text: str, *secrets: str) -> str:
+    """One short printable line, without the secrets or the parts of them that servers echo."""
     text = re.sub(r"(?<=://)[^\s/]*@", "", text)
-    if key:
+    for key in secrets:
         text = re.sub(rf"(?<![^\W_]){re.escape(key)}(?![^\W_])", "[key]", text)
         pieces = {key[start : start + 8] for start in range(len(key) - 7)}
         words = text.split()

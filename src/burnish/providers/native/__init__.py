@@ -1,0 +1,1 @@
+"""Providers' own APIs. Each module imports its SDK only when its model is started."""
