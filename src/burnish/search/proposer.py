@@ -52,7 +52,10 @@ class Proposer:
         self._vetting.showing(example.row for example in values["examples"])
         self._vetting.asking(fixed_wording(text))
         drafts: list[Prompts] = []
+        count = self._optimizer.affordable(base, count)
         trial = self._trial_size(count)
+        if (safe := self._optimizer.first_calls(base)) < count:
+            trial = int(min(trial or count, safe))
         for attempt in range(_ATTEMPTS + bool(trial)):
             wanted = trial if trial and not attempt else count - len(drafts)
             asks = [
@@ -72,6 +75,8 @@ class Proposer:
                         faults[fault] += 1
             if faults[CUT_OFF] * 2 > count:
                 self._tell("Most proposals were cut off. Raise the optimizer's max_tokens in a task file.")
+            if trial and not attempt:  # only now is it known what a rewrite costs
+                count = trial + self._optimizer.affordable(base, count - trial)
             if len(drafts) >= count * self._procedure.enough_proposals:
                 break
             if faults[REPEAT] < faults.total():

@@ -43,7 +43,8 @@ def request_room(search: Search, prompts: Prompts) -> float:
     reply.
     """
     model = search.optimizer.model
-    longest_reply = model.backend.call_cost(0, min(model.config.max_tokens, _REPLY_TOKENS))
+    long_reply = max(_REPLY_TOKENS, 2 * model.measured.call_cost(0, 0).output_tokens)
+    longest_reply = model.backend.call_cost(0, min(model.config.max_tokens, long_reply))
     most_bytes = _input_tokens(model.backend, search.evaluator.meter.left - longest_reply)
     return most_bytes / _BYTES_A_TOKEN - estimate_tokens(messages_of(prompts)) - _WORDING_TOKENS
 
