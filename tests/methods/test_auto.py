@@ -163,7 +163,7 @@ def test_examples_never_use_up_a_rare_label():
     result = burnish.optimize(
         "Even, odd or rare? {text}", rows, model=needs_examples, optimizer=idle, test_size=0
     )
-    shown = {n for each in result.details.candidates for n in re.findall(r'"item ([0-3])"', each.prompt)}
+    shown = {n for each in result.details.candidates for n in re.findall(r"item ([0-3])\n", each.prompt)}
     assert len(shown) == 2
 
 

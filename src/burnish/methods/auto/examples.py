@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
@@ -82,7 +82,7 @@ class Examples:
         if self._task.settings.allow_turns:
             return self._as_turns(wording, rows)
         part = self._task.editable[0]
-        lines = self._by_label(rows) if self._scorer.named_labels else self._in_pairs(rows)
+        lines = self._in_pairs(rows)
         return wording.with_text(
             part,
             with_block(wording[part], self._escaped("\n".join([self._heading, *lines])), self._task.template),
@@ -103,6 +103,7 @@ class Examples:
         usable = [row for row in rows[: 4 * count] if self._can_show(row)]
         usable.sort(key=lambda row: bool(personal_details(row.input)))
         taken = take(self._sparing_labels(usable)[:count], tokens)
+        self._search.random.shuffle(taken)  # or the labels would come in a cycle, which a model may follow
         for row in taken:
             self._answers[row] = self._answer(row)
         self._search.scoreboard.set_aside(taken)
@@ -140,17 +141,6 @@ class Examples:
             if found and not re.search(r"\w \w", before + after):  # tags, a key or a caption, but no prose
                 return f"{before}{row.target}{after}"
         return row.target or ""
-
-    def _by_label(self, rows: Sequence[Row]) -> list[str]:
-        """Each label is written once, which is shorter, and says nothing about the form of a reply."""
-        inputs = defaultdict(list)
-        for row in rows:
-            inputs[self._scorer.label_of(row)].append(f'"{" ".join(row.input.split())}"')
-        spelt = {label.casefold(): label for label in self._scorer.labels}
-        return [
-            f"- {spelt.get(label or '', label)}: {' '.join(inputs[label])}"
-            for label in sorted(inputs, key=str)
-        ]
 
     def _in_pairs(self, rows: Sequence[Row]) -> list[str]:
         pairs = (f"Input: {row.input}\nReply: {self._answers[row]}" for row in rows)

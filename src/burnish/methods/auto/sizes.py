@@ -18,7 +18,7 @@ _WORDING_TOKENS = 550  # of a request, beside the prompt and the rows
 
 
 def row_tokens(row: Row) -> int:
-    return (len(row.input.encode()) + len((row.target or "").encode())) // _BYTES_A_TOKEN + 2
+    return (len(row.input.encode()) + len((row.target or "").encode())) // _BYTES_A_TOKEN + 4
 
 
 def take(rows: Iterable[Row], tokens: float) -> list[Row]:

@@ -1,7 +1,7 @@
 # Route a shop's support messages to a team. A language model wrote and labelled the rows.
-# The shop has three house rules, which only the rows show. See whether burnish finds them.
+# Only the rows show the house rules: what goes to care, growth and trust.
 prompt: |
-  You route a shop's customer messages. The teams are billing, shipping, account and technical.
+  You route a shop's customer messages. The teams are account, billing, care, growth, shipping, technical and trust.
   Reply with only the name of the team that should handle the message.
 
   Message: {message}
