@@ -226,3 +226,10 @@ def test_the_prompt_grows_no_more_than_the_budget_can_test():
     rows = [row | {"text": f"{'lorem ' * 20}{row['text']}"} for row in world.rows(250)]
     result = burnish.optimize(world.SEED, rows, model=needs_examples, optimizer=idle, budget_tokens=40_000)
     assert (result.verdict, result.test.rows) == ("better", 100)
+
+
+def test_the_estimate_allows_for_the_examples():
+    rows = [row | {"text": f"{'lorem ' * 20}{row['text']}"} for row in world.rows(250)]
+    job = {"model": needs_examples, "optimizer": idle, "budget_calls": 300}
+    spent = burnish.optimize(world.SEED, rows, **job).usage.tokens
+    assert spent < burnish.estimate(world.SEED, rows, **job).usage.tokens < 3 * spent

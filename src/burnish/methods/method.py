@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from burnish.search.schedule import Pace
 from burnish.search.search import Search
+from burnish.task.task import Task
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,13 @@ class Preset:
     exam_target: Mapping[str, Any] = field(default_factory=dict)  # more, for a few-shot choice of one letter
 
 
+class Reading(NamedTuple):
+    """What a method makes of the rows without running them, in tokens."""
+
+    read: int = 0  # by the optimizer
+    added: int = 0  # to the prompt, and so to every later call
+
+
 @dataclass(frozen=True)
 class Method:
     run: Callable[[Search], Awaitable[None]]
@@ -26,4 +33,5 @@ class Method:
     paper: Preset | None = None
     shaping: Literal["always", "when judged", "on request"] = "on request"
     shares_a_prompt: bool = False  # whether, with several models, it also looks for one prompt for all
-    pace: Pace | None = None  # for the estimate, where it is not the usual one
+    race_rows: int | None = None  # that a round's best candidates meet, for the estimate; None: all
+    reading: Callable[[Task], Reading] = lambda task: Reading()  # for the estimate

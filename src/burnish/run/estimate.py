@@ -10,6 +10,7 @@ from burnish.core.usage import Budget, Usage
 from burnish.evaluation.stats import smallest_provable_gain, typical_provable_gain
 from burnish.run.budget import PLANNED, TEST_SHARE, own_share
 from burnish.run.plan import Plan, Target
+from burnish.runtime.model import ModelConfig
 from burnish.scoring.judge.check import CALLS_PER_PAIR, PAIRS
 from burnish.search.proposing.optimizer import proposal_cost
 from burnish.search.racing import race_size
@@ -19,6 +20,7 @@ _DEFAULT = Budget(calls=2_000, tokens=2_000_000)
 _DEFAULT_USD = 5.0
 _HEADROOM = 1.5  # over the estimate, for a procedure that must not be cut short
 _PROPOSALS_WORTH_A_RUN = 6
+_GROWTH_SHARE = 0.3  # of the budget, which testing a longer prompt may take
 _FIRST_ROWS = 12  # on which the original is scored before any proposal
 
 
@@ -75,7 +77,7 @@ def estimate(plan: Plan, budget: Budget, measured: Sequence[UnitCosts] | None = 
         measured: For each target, what its first calls have cost.
     """
     costs = measured or guess_all(plan)
-    search, test = _full_costs(plan, costs)
+    search, test = _full_costs(plan, _with_growth(plan, costs, budget))
     own = own_share(plan.shares_a_prompt)
     planned = budget * (PLANNED * own)
     # The test gets its share, or more where the search will not need the rest.
@@ -158,21 +160,44 @@ def _candidate_cost(plan: Plan, costs: Sequence[UnitCosts]) -> Usage:
     for target, each in zip(plan.targets, costs, strict=True):
         pace = _pace(plan, target)
         rows = min(pace.batches * pace.first, len(plan.task.rows))
-        total += each.proposal * pace.written + each.search_row * rows
+        total += each.proposal + each.search_row * rows
     return total
 
 
 def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
     """The search and the test, if no budget held them back."""
+    assert plan.optimizer, "a plan to search has an optimizer"
     search, test, rows = Usage(), Usage(), len(plan.task.rows)
     sizes = round_sizes(plan.method.rounds, plan.settings)
+    race_rows = min(rows, plan.method.race_rows or rows)
     for target, each in zip(plan.targets, costs, strict=True):
         pace = _pace(plan, target)
-        scorings = rows + sum(race_size(size, rows, pace.first) for size in sizes)
-        search += each.proposal * (pace.written * sum(sizes))
+        scorings = rows + sum(race_size(size, race_rows, pace.first) for size in sizes)
+        search += each.proposal * sum(sizes)
         search += each.search_row * scorings + check_cost(plan, target)
+        search += _input_cost(plan.optimizer, plan.method.reading(plan.task).read)
         test += each.test_row * len(plan.test_rows)
     return search, test
+
+
+def _with_growth(plan: Plan, costs: Sequence[UnitCosts], budget: Budget) -> list[UnitCosts]:
+    """The costs once the method has added to the prompt, as far as the budget could test that."""
+    grown, most = [], plan.method.reading(plan.task).added
+    for target, each in zip(plan.targets, costs, strict=True):
+        searching = _input_cost(target.config, most * plan.samples(target, "search"))
+        testing = _input_cost(target.config, most * plan.samples(target, "test"))
+        share = min(1.0, (budget * _GROWTH_SHARE).fits(testing * (len(plan.test_rows) * len(costs))))
+        grown.append(
+            each._replace(
+                search_row=each.search_row + searching * share, test_row=each.test_row + testing * share
+            )
+        )
+    return grown
+
+
+def _input_cost(model: ModelConfig, tokens: int) -> Usage:
+    """Of so many more tokens in a call."""
+    return replace(model.backend.call_cost(tokens, 0), calls=0)
 
 
 def _assumed_reasoning(plan: Plan) -> int | None:
@@ -185,4 +210,4 @@ def _assumed_reasoning(plan: Plan) -> int | None:
 
 def _pace(plan: Plan, target: Target) -> Pace:
     samples, rows = plan.samples(target, "search"), len(plan.task.rows)
-    return plan.method.pace or usual_pace(plan.procedure, plan.grading.first_rows, samples, rows)
+    return usual_pace(plan.procedure, plan.grading.first_rows, samples, rows)

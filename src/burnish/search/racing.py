@@ -29,7 +29,6 @@ class Race[Entrant: Hashable]:
     handicap: Callable[[Entrant, int], float] = lambda entrant, rows: 0.0
     affordable: Callable[[Sequence[Entrant], int], bool] = lambda entrants, rows: True
     stuck: Callable[[Entrant], bool] = lambda entrant: False  # whether it gives every row the same answer
-    hopeless: float = HOPELESS
 
     async def run(
         self, entrants: Sequence[Entrant], holder: Entrant | None = None
@@ -76,7 +75,7 @@ class Race[Entrant: Hashable]:
         for place, entrant in enumerate(ranked):
             if not values[entrant]:
                 fates[entrant] = "could not be scored"
-            elif lead(values[ranked[0]], values[entrant]) > self.hopeless:
+            elif lead(values[ranked[0]], values[entrant]) > HOPELESS:
                 fates[entrant] = "clearly behind the leader"
             elif place >= places and entrant != holder:
                 fates[entrant] = "in the lower half"

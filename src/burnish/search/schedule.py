@@ -10,7 +10,6 @@ from burnish.core.prompts import Prompts
 from burnish.core.usage import Budget, Usage
 from burnish.search.pool import Pool
 from burnish.search.procedure import Procedure
-from burnish.search.racing import HOPELESS
 from burnish.search.scoreboard import Scoreboard
 from burnish.task.settings import Settings
 
@@ -23,9 +22,7 @@ class Pace(NamedTuple):
     """How hard a race is run."""
 
     first: int  # rows in the first batch
-    hopeless: float = HOPELESS  # standard errors behind the leader
     batches: float = 2.5  # the fewest first batches' worth of rows that an entrant needs, on average
-    written: float = 1.0  # the share of entrants that the optimizer is paid to write
 
 
 def usual_pace(procedure: Procedure, first_rows: int, samples: int, rows: int) -> Pace:
@@ -107,5 +104,5 @@ class Schedule:
 
     def _round_cost(self, leader: Prompts, count: int, batches: float | None = None) -> Usage:
         rows_each = min(len(self._scoreboard.rows), (batches or self.pace.batches) * self.first_batch)
-        writing = self._proposal_cost(leader) * math.ceil(count * self.pace.written)
+        writing = self._proposal_cost(leader) * count
         return writing + self._evaluator.forecast.cost(leader, math.ceil(count * rows_each))

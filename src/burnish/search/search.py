@@ -168,6 +168,12 @@ class Search:
         self.crown(winner)
         return [winner, *(candidate for candidate in ranked if candidate is not winner)]
 
+    def favour(self, candidate: Candidate) -> None:
+        """Let it lead without ending the round."""
+        self.best.fate = f"led until candidate {candidate.id}"
+        self.best = candidate
+        self._on_leader(candidate)
+
     def crown(self, winner: Candidate) -> None:
         """End a round with this leader."""
         self.best, winner.fate = winner, "the finalist"

@@ -40,7 +40,6 @@ class Selector:
             handicap=lambda each, rows: board.objective.penalty(each.prompts, board.outcomes(each, rows)),
             affordable=lambda alive, rows: schedule.round_covers(board.cost(alive, board.rows[:rows])),
             stuck=self._gives_one_answer,
-            hopeless=schedule.pace.hopeless,
         )
         standings = await race.run(entrants, leader)
         for candidate, rows, fate in standings:

@@ -5,11 +5,16 @@ and runs few candidates.
 """
 
 from burnish.core.events import Notice
-from burnish.methods.auto.learner import Learner
-from burnish.methods.method import Method
+from burnish.methods.auto.editor import MOST_READING
+from burnish.methods.auto.examples import FIRST_TOKENS
+from burnish.methods.auto.learner import MOST_ROWS_WEIGHED, Learner
+from burnish.methods.auto.sizes import row_tokens
+from burnish.methods.method import Method, Reading
 from burnish.search.search import Search
+from burnish.task.task import Task
 
 PATIENCE = 4  # rounds in a row without a new leader
+_WORDING_TOKENS = 200  # that edits typically add
 ROUNDS = (3, 2, 2, 2, 2)  # about how many candidates a search tries, for the estimate
 
 
@@ -44,4 +49,13 @@ def _stop(search: Search, why: str) -> None:
     search.evaluator.emit(Notice(f"{why}, so the search stops early."))
 
 
-AUTO = Method(auto, ROUNDS, shaping="when judged", shares_a_prompt=True)
+def _expected_reading(task: Task) -> Reading:
+    """It assumes that examples are kept, since a bill should not be a surprise."""
+    labelled = sum(row_tokens(row) for row in task.rows[:MOST_ROWS_WEIGHED] if row.target)
+    examples = 0 if task.settings.no_examples else min(FIRST_TOKENS, labelled // 4)
+    return Reading(min(labelled, MOST_READING), examples + _WORDING_TOKENS)
+
+
+AUTO = Method(
+    auto, ROUNDS, shaping="when judged", shares_a_prompt=True, race_rows=25, reading=_expected_reading
+)

@@ -15,7 +15,7 @@ from burnish.methods.auto.typical import telling_first
 from burnish.search.candidate import Candidate
 from burnish.search.search import Search
 
-_MOST_ROWS_WEIGHED = 2_000  # for reading and for examples; the search rows are in a fair order
+MOST_ROWS_WEIGHED = 2_000  # for reading and for examples; the search rows are in a fair order
 _FIRST_LOOK_ROWS = 4
 _RACE_SHARE = 0.3  # of the budget that is left
 _FRESH_SHARE, _TRIAL_SHARE = 0.35, 0.3
@@ -55,7 +55,7 @@ class Learner:
         alternatives = await self._read() if search.evaluator.scorer.has_answers else []
         for candidate in alternatives:
             if await self._passes_first_look(candidate):
-                search.seed.fate, search.best = f"led until candidate {candidate.id}", candidate
+                search.favour(candidate)
                 break
         winner = search.best
         with suppress(OutOfBudget):
@@ -98,7 +98,7 @@ class Learner:
     async def _read(self) -> list[Candidate]:
         """What reading, examples and layout make of the original, likeliest winner first."""
         search, original = self._search, self._search.seed.prompts
-        telling = telling_first(search.rows[:_MOST_ROWS_WEIGHED], search.evaluator.scorer.label_of)
+        telling = telling_first(search.rows[:MOST_ROWS_WEIGHED], search.evaluator.scorer.label_of)
         wording = await self._editor.read(telling)
         rows = self._examples.first(telling, wording)
         versions = []
