@@ -4,6 +4,7 @@ import re
 
 import pytest
 import world
+from server import completion
 
 import burnish
 
@@ -233,3 +234,44 @@ def test_the_estimate_allows_for_the_examples():
     job = {"model": needs_examples, "optimizer": idle, "budget_calls": 300}
     spent = burnish.optimize(world.SEED, rows, **job).usage.tokens
     assert spent < burnish.estimate(world.SEED, rows, **job).usage.tokens < 3 * spent
+
+
+def test_a_judged_task_is_edited_for_the_judges_reasons():
+    optimizer = recording([f"<add>{world.MAGIC}</add>"])
+    job = {"model": world.function(), "optimizer": optimizer, "prefer": "none", "rounds": 1}
+    result = burnish.optimize("Answer this.\n\n{question}", world.questions(40), **job)
+    assert (result.verdict, world.MAGIC in result.prompt) == ("better", True)
+    assert "Feedback: Fine." in optimizer.requests[0]
+
+
+@pytest.mark.parametrize(
+    ("syntax", "prompt"),
+    [
+        ("jinja", "Even or odd?\n\n{% if text %}\n{{ text }}\n{% endif %}"),
+        ("format", "Even or odd?\n\n{text}"),
+    ],
+)
+def test_an_edit_may_hold_braces_whatever_the_prompts_syntax(syntax, prompt):
+    addition = f'{world.MAGIC} Never write {{"parity": 1}}.'
+    seen = []
+
+    def target(prompt):
+        seen.append(prompt)
+        return world.classify(prompt)
+
+    job = {"model": target, "optimizer": recording([f"<add>{addition}</add>"]), "template": syntax}
+    assert burnish.optimize(prompt, world.rows(200), **job).verdict == "better"
+    assert any(addition in each for each in seen)
+
+
+def test_edits_from_a_reply_that_was_cut_off_are_not_used(server):
+    def handler(body):
+        reply = completion(body, ["<add>Half of it.</add><add>The re"])
+        reply["choices"][0]["finish_reason"] = "length"
+        return reply
+
+    server.handler = handler
+    optimizer = {"model": server.model, "max_tokens": 16}
+    result = burnish.optimize(world.SEED, world.rows(), model=world.classify, optimizer=optimizer, rounds=1)
+    assert "cut off" in result.details.candidates[1].fate
+    assert "reading" not in origins(result)

@@ -13,7 +13,7 @@ from burnish.core.prompts import Prompts
 from burnish.search.candidate import Candidate
 from burnish.search.pool import Pool
 from burnish.search.procedure import Procedure
-from burnish.search.proposing.edits import Edit, apply_edits, read_edits
+from burnish.search.proposing.edits import Edit, apply_edits, as_text, read_edits
 from burnish.search.proposing.optimizer import Ask, MetaPrompt, Optimizer, fixed_wording
 from burnish.search.proposing.vetting import CUT_OFF, REPEAT, Rejected, Vetting, read_proposal
 
@@ -115,11 +115,10 @@ class Proposer:
         for [reply], ask, prefix in zip(await self._ask_freely(asks), asks, prefixes, strict=True):
             if "</prompt>" in reply.text:  # a whole prompt is welcome, whatever was asked
                 self._take(reply, ask, [parent], drafts)
-            elif (
-                reply.status == "ok"
-                and 0 < len((line := reply.text.strip().partition("\n")[0]).split()) <= _LONGEST_LINE
-            ):
-                lines.append(prefix + line.strip('"'))
+            elif reply.status == "ok":
+                line = reply.text.strip().partition("\n")[0].strip('"')
+                if 0 < len(line.split()) <= _LONGEST_LINE:
+                    lines.append(prefix + line)
         if lines:
             added = Reply("<add>{}</add>".format("\n".join(lines)))
             self._take(self._as_whole_prompt(added, asks[0]), asks[0], [parent], drafts)
@@ -132,16 +131,17 @@ class Proposer:
 
     def _as_whole_prompt(self, reply: Reply, ask: Ask) -> Reply:
         """The reply as if it had typed out the edited prompt. A line that may not be used is left out."""
-        edits = read_edits(reply.text) if reply.answered else []
+        edits = read_edits(reply.text) if reply.status == "ok" else []  # half of the edits may mislead
         if not edits:
             return reply
+        text, template = ask.prompts[ask.part], self._optimizer.task.template
         usable = []
         for old, new in edits:
-            lines = [line for line in new.splitlines() if not self._vetting.copied(line)]
+            own = [line for line in new.splitlines() if not self._vetting.copied(line)]
+            lines = [line for line in (as_text(line, text, template) for line in own) if line is not None]
             if lines or not new:
                 usable.append(Edit(old, "\n".join(lines)))
-        edited = apply_edits(ask.prompts[ask.part], usable, self._optimizer.task.template)
-        return Reply(f"<prompt>{edited}</prompt>")
+        return Reply(f"<prompt>{apply_edits(text, usable, template)}</prompt>")
 
     def _trial_size(self, count: int) -> int:
         """An optimizer that ignores the format can write at length, so it is first tried on a few."""

@@ -15,7 +15,7 @@ _MOST_CASES, _MOST_COUNTS = 20, 12
 _WORDS_A_REVISION = 150
 _MOST_CONTRASTS = 2_000  # rows that are searched for a similar one
 _OUTPUT_TOKENS = 400  # the most of one reply that is shown
-_WORDS_A_ROW, _FEWEST_WORDS, _MOST_WORDS = 4, 100, 800  # that reading may add
+_WORDS_A_LABEL, _WORDS_A_ROW, _FEWEST_WORDS, _MOST_WORDS = 30, 3, 100, 1500  # that reading may add
 
 
 class LabelRows(NamedTuple):
@@ -40,9 +40,10 @@ def for_reading(search: Search, rows: Sequence[Row]) -> dict[str, Any]:
     groups = [
         LabelRows(label and spelt(search, label), own, totals[label]) for label, own in by_label.items()
     ]
+    words = _WORDS_A_LABEL * len(scorer.named_labels) or _WORDS_A_ROW * len(rows)
     return {
         "groups": sorted(groups, key=lambda group: group.label or ""),
-        "most_words": min(_MOST_WORDS, _words_a_reply(search), max(_FEWEST_WORDS, _WORDS_A_ROW * len(rows))),
+        "most_words": min(_MOST_WORDS, _words_a_reply(search), max(_FEWEST_WORDS, words)),
         "examples": [Example(row) for row in rows],
     }
 

@@ -52,11 +52,11 @@ class Learner:
         """The first round: learn from the labelled rows without running them, and see what of that pays."""
         search = self._search
         search.schedule.begin_round(search.evaluator.meter.left)
-        alternatives = await self._read() if search.evaluator.scorer.has_answers else []
-        for candidate in alternatives:
-            if await self._passes_first_look(candidate):
-                search.favour(candidate)
-                break
+        if search.evaluator.scorer.has_answers:
+            alternatives = await self._read()
+            await self._favour_first_sound(alternatives)
+        else:  # there is nothing to read but what the judge has said of the original
+            alternatives = await self._edits()
         winner = search.best
         with suppress(OutOfBudget):
             winner = await self._race([*alternatives, search.seed])
@@ -66,18 +66,15 @@ class Learner:
         """One round: edit the leader for its errors, and keep what helps. Whether anything did."""
         search, leader = self._search, self._search.best
         search.schedule.begin_round(search.evaluator.meter.left)
-        wording, rows = self._examples.removed_from(leader.prompts), self._examples_of(leader)
-        count = search.settings.candidates or (_PROPOSALS if self._calls(1) >= _AMPLE_CALLS else 1)
-        drafts = await self._editor.revise(wording, leader, count)
+        candidates = await self._edits()
         gains = {}
         with suppress(OutOfBudget):
-            for draft in drafts:
-                if candidate := self._enter(draft, rows, "edit", leader):
-                    gain = await try_out(search, self.ledger, candidate, self._calls(_TRIAL_SHARE))
-                    gains[candidate] = gain - self._extra_length(candidate)
-                    if gains[candidate] <= 0:
-                        self._editor.note_rejection(wording, draft)
-        winner = await self._best_safe(gains) or await self._with_more_examples(wording, rows) or leader
+            for candidate in candidates:
+                gain = await try_out(search, self.ledger, candidate, self._calls(_TRIAL_SHARE))
+                gains[candidate] = gain - self._extra_length(candidate)
+                if gains[candidate] <= 0:
+                    self._editor.note_rejection(leader.prompts, candidate.prompts)
+        winner = await self._best_safe(gains) or await self._with_more_examples() or leader
         self._crown(await search.safety.drop_harmful_rules(winner))
         return search.best is not leader
 
@@ -109,6 +106,16 @@ class Learner:
         versions += [self._enter(each, (), "layout") for each in other_layouts(search, self.ledger, wording)]
         return [each for each in versions if each]
 
+    async def _edits(self) -> list[Candidate]:
+        """Versions of the leader, each edited for its errors. The optimizer is not shown its examples."""
+        search, leader = self._search, self._search.best
+        if not self.ledger.errors():
+            return []
+        count = search.settings.candidates or (_PROPOSALS if self._calls(1) >= _AMPLE_CALLS else 1)
+        drafts = await self._editor.revise(self._examples.removed_from(leader.prompts), leader, count)
+        entered = [self._enter(draft, self._examples_of(leader), "edit", leader) for draft in drafts]
+        return [each for each in entered if each]
+
     async def _race(self, entrants: Sequence[Candidate]) -> Candidate:
         """The favourite, unless the budget covers rows enough to overrule it. Shaping's guidances join in."""
         search, favourite = self._search, self._search.best
@@ -121,22 +128,26 @@ class Learner:
         is_settled = winner.rows >= _SETTLED_ROWS or self._board.lead(winner, favourite) >= 1
         return winner if is_original or is_settled or search.safety.objects_to(favourite) else favourite
 
-    async def _passes_first_look(self, candidate: Candidate) -> bool:
-        """Whether it keeps up with the original on a few rows, which would show a broken prompt."""
+    async def _favour_first_sound(self, candidates: Sequence[Candidate]) -> None:
+        """Let the first lead that keeps up with the original on a few rows, which would show it broken."""
         search = self._search
-        rows = search.rows[: min(_FIRST_LOOK_ROWS, self._calls(0.9, candidate))]
-        if not rows:
-            return False
-        await self._board.measure([search.seed, candidate], rows)
-        return self._board.lead(search.seed, candidate) < 1 and await search.safety.may_lead(candidate)
+        for candidate in candidates:
+            rows = search.rows[: min(_FIRST_LOOK_ROWS, self._calls(0.9, candidate))]
+            if not rows:
+                continue
+            await self._board.measure([search.seed, candidate], rows)
+            if self._board.lead(search.seed, candidate) < 1 and await search.safety.may_lead(candidate):
+                search.favour(candidate)
+                return
 
-    async def _with_more_examples(self, wording: Prompts, rows: Sequence[Row]) -> Candidate | None:
-        """Where no edit helped but examples do, show the rows that it gets wrong."""
-        search = self._search
+    async def _with_more_examples(self) -> Candidate | None:
+        """Where no edit helped but examples do, show the rows that the leader gets wrong."""
+        search, leader = self._search, self._search.best
+        rows = self._examples_of(leader)
         if not (rows and self._more_examples_help) or self._calls(1) < _FIRST_LOOK_ROWS:
             return None
         more = self._examples.with_errors(rows)
-        candidate = self._enter(wording, more, "more examples", search.best)
+        candidate = self._enter(self._examples.removed_from(leader.prompts), more, "more examples", leader)
         if candidate is None:
             return None
         gain = await try_out(search, self.ledger.without(more), candidate, self._calls(_TRIAL_SHARE))

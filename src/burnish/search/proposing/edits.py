@@ -38,6 +38,15 @@ def apply_edits(text: str, edits: list[Edit], template: Template) -> str:
     return edited
 
 
+def as_text(line: str, prompt: str, template: Template) -> str | None:
+    """A new line for the prompt, with braces that are not its tags escaped. None if they cannot be."""
+    if any(slot.spelling in line for slot in template.names(prompt)):
+        return line
+    if template.syntax.fault(line) or template.names(line):
+        return template.escape(line)
+    return line
+
+
 def with_block(text: str, block: str, template: Template) -> str:
     """With a paragraph after the instructions and before the input, where a provider's cache can keep it."""
     place = input_start(text, template)
