@@ -4,7 +4,7 @@ import re
 
 import pytest
 import world
-from server import completion
+from server import Server, completion
 
 import burnish
 
@@ -264,14 +264,14 @@ def test_an_edit_may_hold_braces_whatever_the_prompts_syntax(syntax, prompt):
     assert any(addition in each for each in seen)
 
 
-def test_edits_from_a_reply_that_was_cut_off_are_not_used(server):
+def test_edits_from_a_reply_that_was_cut_off_are_not_used():
     def handler(body):
         reply = completion(body, ["<add>Half of it.</add><add>The re"])
         reply["choices"][0]["finish_reason"] = "length"
         return reply
 
-    server.handler = handler
-    optimizer = {"model": server.model, "max_tokens": 16}
-    result = burnish.optimize(world.SEED, world.rows(), model=world.classify, optimizer=optimizer, rounds=1)
+    with Server(handler) as server:
+        job = {"model": world.classify, "optimizer": {"model": server.model, "max_tokens": 16}, "rounds": 1}
+        result = burnish.optimize(world.SEED, world.rows(), **job)
     assert "cut off" in result.details.candidates[1].fate
     assert "reading" not in origins(result)
