@@ -27,7 +27,7 @@ CAPS = (None, 4000, 16_000, 64_000, 128_000)
 BUDGETS = {
     "eval": (0.5, 2, 1000),
     "compare": (1, 5, 1000),
-    "optimize": (2, 5, 1000),
+    "optimize": (2, 5, 50),
 }  # the last binds nothing
 
 

@@ -37,7 +37,8 @@ class Server:
     a dict (the whole JSON body) or an aiohttp response. If it raises, so does leaving the block.
     """
 
-    def __init__(self, handler):
+    def __init__(self, handler, tls=None):
+        self._tls = tls
         self.handler = handler
         self.requests = []
         self.headers = []
@@ -48,7 +49,7 @@ class Server:
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         self._run(self._start())
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._runner.addresses[0][1]}/v1"
         self.model = f"m@{self.url}"
         return self
 
@@ -77,7 +78,7 @@ class Server:
             app.router.add_post(route, self._serve)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._tls).start()
 
     async def _serve(self, request):
         body = await request.json()

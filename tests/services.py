@@ -19,6 +19,9 @@ from openai.types.responses.response_create_params import ResponseCreateParamsNo
 from server import Server
 
 LEAST_CACHED = 1024
+PRICE = {"input": 2, "output": 10}  # dollars for a million tokens
+# About 2,000 tokens.
+RULES = "".join(f"Rule {number}: keep the shop's tone, and never guess a figure.\n" for number in range(142))
 
 
 class Said(NamedTuple):
@@ -51,6 +54,19 @@ class Service(Server):
     @property
     def root(self):
         return self.url.removesuffix("/v1")
+
+    @property
+    def billed(self):
+        """The dollars of all calls so far, with the cache written at 1.25 times the price and read at 0.1."""
+        return self._dollars(self.fresh + 1.25 * self.written + 0.1 * self.cached)
+
+    @property
+    def uncached(self):
+        """What the same calls would have cost with no cache."""
+        return self._dollars(self.fresh + self.written + self.cached)
+
+    def _dollars(self, read):
+        return (PRICE["input"] * read + PRICE["output"] * self.output) / 1e6
 
     def routes(self):
         return [self.route]
@@ -93,7 +109,9 @@ class Anthropic(Service):
             {key: body[key] for key in body if key != "anthropic_version"}, MessageCreateParamsNonStreaming
         )
         assert body["max_tokens"] and all(turn["role"] in ("user", "assistant") for turn in body["messages"])
-        blocks = [*body.get("system", ()), *(block for turn in body["messages"] for block in turn["content"])]
+        blocks = []
+        for content in (body.get("system", []), *(turn["content"] for turn in body["messages"])):
+            blocks += [{"text": content}] if isinstance(content, str) else content
         return [(block.get("text", ""), "cache_control" in block) for block in blocks]
 
     def reply(self, said, fresh, written, cached, output):

@@ -205,6 +205,32 @@ def test_a_refused_setting_is_dropped_and_reported(service):
     assert (response.replies, response.notices) == ((Reply("a"),), (str(refusal),))
 
 
+@pytest.mark.parametrize("api", ["native", "chat"])
+def test_a_setting_refused_beside_reasoning_is_still_sent_without_it(api):
+    def model(_):
+        body = server.requests[-1]
+        effort = body.get("reasoning_effort") or dig(body, "reasoning", "effort")
+        return error(400, "No.", param="temperature") if "temperature" in body and effort != "none" else "a"
+
+    thinking, plain = (
+        Request(HELLO, 99, temperature=0.9),
+        Request(HELLO, 99, temperature=0.0, reasoning="none"),
+    )
+    with services.OpenAI(model) if api == "native" else Server(model) as server:
+        attempts(f"openai:{server.model}", thinking, thinking, plain, api=api)
+    assert [body.get("temperature") for body in server.requests] == [0.9, None, 0.0]
+
+
+@only("openai")
+def test_a_cap_that_alone_passes_the_rate_limit_is_lowered(service):
+    def model(text):
+        too_large = service.requests[-1]["max_output_tokens"] > 30_000
+        return error(429, "Request too large on tokens per min (TPM): Limit 30000") if too_large else "even"
+
+    service.scripted = model
+    assert burnish.evaluate(world.SEED, world.rows(4), model=service.model, max_tokens=64_000).score == 0.5
+
+
 @only("anthropic", "gemini")
 def test_a_temperature_that_has_no_effect_is_reported(service):
     events = []

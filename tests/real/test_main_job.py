@@ -3,6 +3,7 @@
 The model is too small to be improved reliably, so these check the run's workings and not its gain.
 """
 
+import asyncio
 import http.client
 import json
 import os
@@ -109,6 +110,28 @@ def test_embedded():
     assert watched.contacted == []
     assert "openvino" in watched.silenced
     assert_replays(result)
+
+
+def test_the_plain_pipeline_gives_what_the_batched_one_does(monkeypatch):
+    from burnish.core.messages import Message
+    from burnish.providers.backend import Request
+    from burnish.providers.local import pipelines
+    from burnish.providers.local.engine import Engine
+    from burnish.task.model_spec import ModelSpec
+
+    async def replies():
+        engine = Engine(ModelSpec(model=f"local:{MODEL}"), print)
+        await engine.start()
+        asked = (Message("user", PROMPT.format(review="The soup was awful.")),)
+        written = await engine.complete(Request(asked, 4), 1)
+        weighed = await engine.complete(Request(asked, 1, options=tuple(WORDS)), 1)
+        await engine.close()
+        return written.replies[0], weighed.replies[0].logprobs
+
+    batched, batched_weights = asyncio.run(replies())
+    monkeypatch.setattr(pipelines, "_batched", pipelines._plain)
+    plain, plain_weights = asyncio.run(replies())
+    assert (plain, plain_weights) == (batched, pytest.approx(batched_weights, abs=0.5))
 
 
 def test_half_a_model_gets_a_clear_message():

@@ -15,7 +15,12 @@ from burnish.task.model_spec import DECODING, ModelSpec
 
 
 class FunctionBackend(Backend):
-    """Calls `function(messages)`, `function(prompt)` or `function(prompt, row)`, sync or async."""
+    """Calls `function(messages)`, `function(prompt)` or `function(prompt, row)`, sync or async.
+
+    Args:
+        function: It returns the reply's text. Parameters that are named after decoding settings get those.
+        spec: Its name, its price and its time limit.
+    """
 
     shareable = False  # nothing tells us when its code or its data have changed
     remote = False
@@ -59,9 +64,11 @@ class FunctionBackend(Backend):
             raise Fatal(f"{self.name} returned {type(text).__name__}. It must return the reply as a string.")
         written = well_formed(text)
         answer = strip_reasoning(written)
-        return Response(
-            (Reply(answer, "ok" if answer.strip() else "empty"),), None, reasoned=answer != written
-        )
+        notices: tuple[str, ...] = ()
+        if request.reasoning and "reasoning" not in self._decoding:
+            notices = (f"{self.name} has no parameter `reasoning`, so its calls go without that setting.",)
+        reply = Reply(answer, "ok" if answer.strip() else "empty")
+        return Response((reply,), None, notices, reasoned=answer != written)
 
     def _decoding_for(self, request: Request) -> dict[str, Any]:
         """The settings that the function takes. Its own default cap comes before ours."""

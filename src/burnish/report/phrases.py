@@ -83,7 +83,8 @@ def describe_verdict(result: Comparison) -> str:
             return "No row could be scored for both prompts."
         return "There were too few rows, or too little budget, for a test."
     if isinstance(result, Optimization) and result.candidate == result.original_prompt:
-        if not any(each.rows for each in result.details.candidates[1:]):
+        candidates = result.details.candidates
+        if candidates and not any(each.rows for each in candidates[1:]):
             return "No new prompt was tried."
         return "The search found nothing better than the original."
     if is_worse(result):

@@ -21,6 +21,7 @@ _DEFAULT_USD = 5.0
 _HEADROOM = 1.5  # over the estimate, for a procedure that must not be cut short
 _PROPOSALS_WORTH_A_RUN = 6
 _GROWTH_SHARE = 0.3  # of the budget, which testing a longer prompt may take
+_STILL_SEARCHING = 1.25
 _FIRST_ROWS = 12  # on which the original is scored before any proposal
 
 
@@ -30,6 +31,7 @@ class UnitCosts(NamedTuple):
     search_row: Usage  # scoring one prompt on one row
     test_row: Usage  # scoring both prompts on one held-out row, and comparing their outputs
     proposal: Usage
+    searched: Usage = Usage()  # all that the search has used so far
 
 
 def budget_for(plan: Plan) -> Budget:
@@ -173,9 +175,10 @@ def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
     for target, each in zip(plan.targets, costs, strict=True):
         pace = _pace(plan, target)
         scorings = rows + sum(race_size(size, race_rows, pace.first) for size in sizes)
-        search += each.proposal * sum(sizes)
-        search += each.search_row * scorings + check_cost(plan, target)
-        search += _input_cost(plan.optimizer, plan.method.reading(plan.task).read)
+        usual = each.proposal * sum(sizes) + each.search_row * scorings + check_cost(plan, target)
+        usual += _input_cost(plan.optimizer, plan.method.reading(plan.task).read)
+        # A search that keeps finding gains goes on past its usual length.
+        search += usual if usual.calls >= each.searched.calls else each.searched * _STILL_SEARCHING
         test += each.test_row * len(plan.test_rows)
     return search, test
 

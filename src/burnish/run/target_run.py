@@ -139,7 +139,8 @@ class TargetRun:
         searching, testing = self.search.evaluator, self.test.evaluator
         row = searching.forecast.cost(leader.prompts, 1)
         both = row * (2 * testing.samples / searching.samples) + testing.scorer.match_cost(1)
-        self._forecaster.learn(self._number, UnitCosts(row, both, self.search.optimizer.cost(leader.prompts)))
+        proposal = self.search.optimizer.cost(leader.prompts)
+        self._forecaster.learn(self._number, UnitCosts(row, both, proposal, self.budget.search.used))
 
     def _hold_back_test(self, leader: Candidate) -> None:
         """Keep what testing this leader would cost, going by what search rows have cost."""

@@ -68,7 +68,7 @@ class Gateway:
         self.answered = 0
         self.stored = 0
         self._cache = cache
-        self._clients: dict[str, ModelClient] = {}
+        self._clients: dict[tuple[str, type, bool], ModelClient] = {}
         self._in_flight: dict[bytes, asyncio.Event] = {}
         self._batch: tuple[Meter, int] | None = None
         self._batch_keys: set[bytes] = set()
@@ -77,12 +77,13 @@ class Gateway:
 
     def client(self, backend: Backend, spec: ModelSpec) -> ModelClient:
         """Roles that use one model share its client, and so its rate limits and its memory."""
-        if backend.identity not in self._clients:
+        key = backend.identity, type(backend), spec.flex  # another API or tier needs a backend of its own
+        if key not in self._clients:
             limiter = Limiter(
                 self._concurrency or backend.concurrency, spec.requests_per_minute, spec.tokens_per_minute
             )
-            self._clients[backend.identity] = ModelClient(backend, limiter, self.spend, self._tell)
-        return self._clients[backend.identity]
+            self._clients[key] = ModelClient(backend, limiter, self.spend, self._tell)
+        return self._clients[key]
 
     async def close(self) -> None:
         for client in self._clients.values():

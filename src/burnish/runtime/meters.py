@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from burnish.core.errors import OutOfBudget, RunStopped
+from burnish.core.errors import BurnishError, OutOfBudget
 from burnish.core.usage import Budget, Usage
 from burnish.runtime.lengths import Asker, ReplyLengths
 from burnish.runtime.store import StoredReply
@@ -104,7 +104,7 @@ class Meter:
             self._halted_batch = self.batches
             self._allowance.on_halt(self.batches)
             raise
-        except RunStopped:
+        except BurnishError:
             self.lengths.note(self._pending.values())  # a cap that is too low would be the deeper cause
             raise
         else:

@@ -6,6 +6,7 @@ A refusal is judged against the body that was sent: a call that was in flight le
 
 import json
 import re
+from collections import defaultdict
 from typing import Any
 
 from burnish.core.messages import Message, Messages, as_dicts, as_text
@@ -71,7 +72,7 @@ class Dialect:
         self._schemas = provider.schemas
         self._top_tokens = provider.top_tokens
         self._marks = route.cache_marks
-        self.dropped: set[str] = set()
+        self.dropped: dict[Effort | None, set[str]] = defaultdict(set)  # fields, by the request's effort
         self._model_cap: int | None = None  # the model's own limit on output
         self._room: dict[Messages, int] = {}  # for prompts that leave less than the cap
 
@@ -107,7 +108,7 @@ class Dialect:
             body["service_tier"] = self._tier
         if self._route.provider.id == "openrouter":
             body["provider"] = _routing(request, host) | body.get("provider", {})
-        for field in self.dropped:
+        for field in self.dropped[request.reasoning]:
             body.pop(field, None)
         return body
 
@@ -150,7 +151,7 @@ class Dialect:
         if "n" in sent and (invalid or failure.status in (500, 501)) and _names(failure, _NAMES_N):
             return self.give_up_n()
         if invalid or (failure.status in (403, 500, 501) and failure.says(_UNSUPPORTED)):
-            return self._drop_named_field(failure, sent)
+            return self._drop_named_field(failure, sent, self.dropped[request.reasoning])
         return None
 
     def give_up_n(self) -> Adapted:
@@ -164,7 +165,7 @@ class Dialect:
         return cap
 
     def _messages(self, request: Request) -> Body:
-        marks = None if "prompt_cache_options" in self.dropped else self._marks
+        marks = None if "prompt_cache_options" in self.dropped[request.reasoning] else self._marks
         messages, index = mark(request) if marks else (request.messages, None)
         fields: Body = {}
         if marks and index is not None:
@@ -215,7 +216,7 @@ class Dialect:
             return self._lower(cap)
         return None
 
-    def _drop_named_field(self, failure: Failure, sent: Body) -> Adapted | None:
+    def _drop_named_field(self, failure: Failure, sent: Body, dropped: set[str]) -> Adapted | None:
         name = self._spec.model
         too_many = _names(failure, "top_logprobs") and failure.says(_TOO_LARGE)
         if too_many and sent.get("top_logprobs", 0) > _FEW_TOP_TOKENS:
@@ -225,9 +226,9 @@ class Dialect:
         if not named:
             return None
         field = failure.param if failure.param in named else named[0]
-        self.dropped.add(field)
+        dropped.add(field)
         if field == "logprobs":
-            self.dropped.add("top_logprobs")
+            dropped.add("top_logprobs")
         return Adapted(f"{name} refuses {field}, so its calls go without that setting.")
 
     def _fit(self, failure: Failure, request: Request, cap: int) -> Adapted | None:

@@ -11,7 +11,7 @@ from typing import Any
 from burnish.core.concurrent import gather, in_thread
 from burnish.core.errors import InputError
 from burnish.core.events import Listener, Notice
-from burnish.core.messages import Messages, Reply, as_dicts, as_text
+from burnish.core.messages import Image, Messages, Reply, as_dicts, as_text
 from burnish.core.usage import Usage
 from burnish.providers.backend import Backend, Fatal, Request, Response, TooLong
 from burnish.providers.local import checkpoints, pipelines
@@ -97,6 +97,8 @@ class Engine(Backend):
         return len(self._encode(self._prompt(messages, None)))
 
     async def complete(self, request: Request, n: int) -> Response:
+        if request.tools or any(isinstance(part, Image) for each in request.messages for part in each.parts):
+            raise Fatal(f"{self.name} runs on the embedded engine, which takes no tools or images.")
         # A weighed or constrained reply starts with its answer, so the model must not expect to think first.
         starts_with_answer = request.options or request.schema or request.pattern
         effort = "none" if starts_with_answer else request.reasoning

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from burnish.core.errors import InputError
 from burnish.core.messages import Reply
-from burnish.providers.backend import Adapted, CallError, Fatal, Request, Response, TooLong, Transient
+from burnish.providers.backend import (
+    Adapted,
+    CallError,
+    Fatal,
+    Request,
+    Response,
+    TooLong,
+    Transient,
+    estimate_tokens,
+)
 from burnish.providers.compatible.endpoint import Endpoint
 from burnish.providers.remote.access import causes, certificate_error, read_access
 from burnish.providers.remote.backend import RemoteBackend
@@ -16,7 +25,7 @@ from burnish.providers.remote.failures import Failure, diagnose, read_failure, r
 from burnish.providers.remote.prices import Bill
 from burnish.providers.remote.reading import parse
 from burnish.providers.remote.routes import Route
-from burnish.task.model_spec import ModelSpec
+from burnish.task.model_spec import Effort, ModelSpec
 
 if TYPE_CHECKING:
     import httpx2
@@ -30,6 +39,7 @@ _OPTIONAL: dict[str, tuple[str, object]] = {
     "prompt caching": ("fixed", ()),
     "flex": ("flex", False),
 }
+_LOW_CAP = 1024
 
 
 class Completion(NamedTuple):
@@ -59,7 +69,6 @@ class NativeBackend(RemoteBackend):
         super().__init__(spec, route)
         self._address = route.roots[0] if route.urls else route.provider.id.title()
         self._http: httpx2.AsyncClient | None = None
-        self._dropped.update(self.unsupported)
         self._model_cap: int | None = None
         self._chat: Endpoint | None = None  # takes over at an address that serves only Chat Completions
 
@@ -117,7 +126,7 @@ class NativeBackend(RemoteBackend):
             return Response((Reply("", trouble.ending),), None, notices, self._model_cap)
         if self._serves_only_chat(trouble):
             raise await self._switch_to_chat()
-        raise self._explain(trouble, sent)
+        raise self._explain(trouble, sent, request.reasoning)
 
     def _as_accepted(self, request: Request) -> tuple[Request, tuple[str, ...]]:
         """The request without what the API refuses, and a sentence for each setting that was left out."""
@@ -125,7 +134,7 @@ class NativeBackend(RemoteBackend):
         if self._model_cap and request.max_tokens > self._model_cap:
             request = replace(request, max_tokens=self._model_cap)
         notices = []
-        for setting in sorted(self._dropped):
+        for setting in sorted({*self.unsupported, *self._dropped[request.reasoning]}):
             field, unset = _OPTIONAL[setting]
             if getattr(request, field) != unset:
                 request = replace(request, **{field: unset})  # type: ignore[arg-type]
@@ -191,25 +200,29 @@ class NativeBackend(RemoteBackend):
         change.sent = False
         return change
 
-    def _explain(self, failure: Failure, sent: Request) -> CallError:
+    def _explain(self, failure: Failure, sent: Request, effort: Effort | None) -> CallError:
         said = self._quote(failure)
         if failure.overflows:
+            # A limit on tokens a minute counts the cap too, and that may be what passes it.
+            if failure.status == 429 and sent.max_tokens > max(estimate_tokens(sent.messages), _LOW_CAP):
+                return self._lower_cap(sent.max_tokens // 2)
             return TooLong(f"The prompt is too long for {self.name} ({said}).")
         if failure.status in (400, 422) and not failure.out_of_money:
             if self._names(failure, "cap") and (lower := failure.lower_cap(sent.max_tokens)):
-                self._model_cap = min(lower, self._model_cap or lower)
-                return Adapted(
-                    f"{self.name} refuses so large a max_tokens, so it is lowered to {self._model_cap:,}."
-                )
+                return self._lower_cap(lower)
             if sent.schema and self._names(failure, "schema"):
                 return Fatal(
                     f"{self.name} refused the response schema ({said}). Change the schema or the model."
                 )
             for setting, (field, unset) in _OPTIONAL.items():
                 if getattr(sent, field) != unset and self._names(failure, setting):
-                    self._dropped.add(setting)
+                    self._dropped[effort].add(setting)
                     return Adapted(self._dropping(setting))
         return diagnose(failure, self._route, self._address, said) or self._unexplained(self._address, said)
+
+    def _lower_cap(self, cap: int) -> Adapted:
+        self._model_cap = min(cap, self._model_cap or cap)
+        return Adapted(f"{self.name} refuses so large a max_tokens, so it is lowered to {self._model_cap:,}.")
 
     def _names(self, failure: Failure, setting: str) -> bool:
         """Whether the refusal names this setting's field: as its `param`, or in its text if it has none."""

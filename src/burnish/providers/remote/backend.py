@@ -1,6 +1,7 @@
 """The part of a backend that does not depend on which API its server speaks."""
 
 import json
+from collections import defaultdict
 from dataclasses import replace
 
 from burnish.core.errors import InputError
@@ -10,7 +11,7 @@ from burnish.providers.remote.access import Access
 from burnish.providers.remote.failures import Failure, redact
 from burnish.providers.remote.prices import Bill, Prices
 from burnish.providers.remote.routes import Route
-from burnish.task.model_spec import ModelSpec
+from burnish.task.model_spec import Effort, ModelSpec
 
 _RESERVED = frozenset(
     ("model", "messages", "prompt", "input", "contents", "n", "stream", "temperature", "top_p")
@@ -51,7 +52,8 @@ class RemoteBackend(Backend):
         self._prices = Prices(route, spec.price, self._tier)
         self._access = Access()
         self._has_answered = False
-        self._dropped: set[str] = set()  # the settings that calls now go without
+        # The settings that calls now go without, by effort, since many are refused only beside reasoning.
+        self._dropped: dict[Effort | None, set[str]] = defaultdict(set)
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         return self._prices.most(input_tokens, output_tokens)
@@ -61,7 +63,7 @@ class RemoteBackend(Backend):
         return self._prices.usual(input_tokens, output_tokens, cached)
 
     def _usage(self, bill: Bill) -> Usage:
-        if self._dropped & {"flex", "service_tier"}:
+        if self._tier and any(dropped & {"flex", "service_tier"} for dropped in self._dropped.values()):
             bill = replace(bill, tier="default")
         return Usage(1, bill.input, bill.output, self._prices.cost(bill))
 

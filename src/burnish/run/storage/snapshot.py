@@ -112,7 +112,7 @@ def load(journal: Journal) -> tuple[Snapshot, list[Budget]]:
     )
     if names_file or not budgets or not snapshot.tables.keys() <= set(TABLES):
         raise Damaged("its task is not one that burnish wrote")
-    if journal.has_version_1_keys and "model" not in snapshot.functions:
+    if "model" not in snapshot.functions:
         snapshot = replace(
             snapshot, settings=version_1.with_default_models(snapshot.settings, snapshot.models)
         )
