@@ -15,6 +15,7 @@ import time
 import traceback
 from contextlib import suppress
 from functools import cache
+from unittest.mock import patch
 
 from burnish.core.errors import InputError
 from burnish.core.messages import Message, Reply, as_text
@@ -45,6 +46,17 @@ ODD = [
 TEMPLATES = [
     *("{text}", "{{text}}", "{ Text }", "{label}", "{tone}", "{typo}", "{}", "{{{text}}}", "{text!r:>9}"),
     *('Reply as {"n": {"m": 2}}. ', "Q: {text}\nA: {label}\n", "Classify this.\n\n", "${text}", "{0}"),
+    *(
+        "{% if text %}",
+        "{% else %}",
+        "{% endif %}",
+        "{% for x in text %}",
+        "{% endfor %}",
+        "{{ text | upper }}",
+    ),
+    *("{# note #}", "{% raw %}", "{{#text}}", "{{/text}}", "{{^tone}}", "{{> part}}", "{{ text.a.0 }}"),
+    *("---\nname: x\nmodel:\n  temperature: 0\n---\n", "system:\n", "user:\n", "messages:\n"),
+    *("- role: user\n  content: '{text}'\n", '[{"role": "user", "content": "{text}"}]'),
 ]
 REPLIES = [
     *("<prompt>", "</prompt>", "<prompt>\nBe brief. {text}\n</prompt>", "```text\n", "\n```\n", "{text}"),
@@ -65,10 +77,24 @@ ANSWERS = [
     *("Answer: ", "The answer is ", "**C**", "\\boxed{", "\\frac{1}{2}", "(B)", "A, B, and D", "答案：B、D"),
     *("1,234.50", "-7", "3e400", "1/0", "12 %", "twenty-one", "5 million", "#### ", "not ", "billing", "n/a"),
     *("tech support", "```json\n", '{"a": [1, {"b": null}]}', '{"a": ', "<think>", "</think>", "\nA. red\n"),
+    *(
+        "\\sqrt{2}",
+        "2^{9}",
+        "\\pi",
+        " \\times ",
+        "1.234,5",
+        "四十二",
+        "<label>",
+        "</label>",
+        "\nReason: ",
+        "| a | b |",
+    ),
+    *("<|channel|>final<|message|>", "[THINK]", "\n\n", "- ", "Antwort: ", "Total: ", " or ", "although "),
 ]
 TARGETS = {
     "exact": ["Paris", '["a", "b"]'],
     "label": ["billing", "tech support", "not spam", "1", "是"],
+    "set": ['["billing", "1"]', "tech support"],
     "choice": ["A", "B,D"],
     "number": ["1234.5", "1/2", "12%"],
     "contains": ["Paris", "答案"],
@@ -110,9 +136,18 @@ def templates(rng):
     settings = Settings(
         prompt=prompt, system=rng.choice((None, system)), data=rows, target="label", var={"tone": "dry"}
     )
-    with suppress(InputError):
+    # The trial of a template is left out, since it starts a process. These pieces ask for little.
+    with suppress(InputError), patch("burnish.task.task.check_rendering"):
         task = load_task(settings)
-        sent = as_text(choose_program(task).preview(task.prompts, task.rows[0]))
+        program = choose_program(task)
+        if task.file:
+            task.show(task.prompts.with_text("user", cell or "x"))
+        task.fault(task.prompts.with_text("user", cell))
+        if task.template.renderer.takes_values:
+            values = [task.template.values(text, task.rows[0].fields) for text in task.prompts.values()]
+            assert "⟦secret⟧" not in str(values), "the answer was given away"
+            return
+        sent = as_text(program.preview(task.prompts, task.rows[0]))
         assert task.rows[0].input in sent, "the row's text was lost or changed"
         assert "⟦secret⟧" not in sent, "the answer was given away"
 
@@ -225,5 +260,6 @@ if __name__ == "__main__":
     flags.add_argument("--seconds", type=float, default=600)
     flags.add_argument("--seed", type=int, default=0)
     given = flags.parse_args()
+    make_metric("number", *[[Row(1, "", "\\sqrt{2} million", {})]] * 2, Settings())  # loads its libraries
     signal.signal(signal.SIGVTALRM, hang)
     sys.exit(any([fuzz(PARSERS[name], given.seed, given.seconds) for name in given.parsers]))  # noqa: C419

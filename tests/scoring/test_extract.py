@@ -204,7 +204,7 @@ def test_label(labels, output, answer):
         ("It costs $1,234.50.", 1234.5),
         ("-$5", -5),
         ("−3", -3),
-        ("10-3", 3),
+        ("10-3", None),
         ("The answer is 42, found in 3 steps.", 42),
         ("Answer: 3 + 4 = 7", 7),
         ("Answer: -7 (since 3 - 10 = -7)", -7),

@@ -5,8 +5,9 @@ import pytest
 from burnish.core.errors import InputError
 from burnish.core.rows import Row
 from burnish.scoring.metrics import METRICS
+from burnish.scoring.metrics.inference import infer_metric
 from burnish.scoring.metrics.selection import make_metric
-from burnish.scoring.metrics.targets import infer_metric, labels_of
+from burnish.scoring.metrics.targets import labels_of
 from burnish.task.settings import Settings
 
 

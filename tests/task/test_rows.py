@@ -1,12 +1,15 @@
 """Rows as people have them: nested, as conversations, with lists of options, and under any names."""
 
 import json
+from pathlib import Path
 
 import pytest
 import world
 from recording import evaluated, refusal, sent, write, write_lines
+from server import Server
 
 import burnish
+from burnish.api.starter import write_own
 from burnish.run.choose import choose_task
 from burnish.task.settings import Settings
 
@@ -107,6 +110,7 @@ OPENING = [("system", "Name the {animal}."), ("user", "It purrs.")]
     [
         {"input": chat(*OPENING), "ideal": "cat"},
         {"dialog": json.dumps(chat(*OPENING)), "label": "cat"},
+        {"prompt": chat(*OPENING), "completion": chat(("assistant", "cat"))},
         {"dialog": str(chat(*OPENING)), "label": "cat"},
         {"messages": chat(*OPENING, ("assistant", "cat"))},
         {"messages": chat(*OPENING, ("assistant", "dog")), "ground_truth": "cat"},
@@ -246,3 +250,19 @@ def test_a_template_with_logic_lists_the_options_itself():
 )
 def test_an_index_that_could_mean_two_options_is_refused(options, said):
     assert said in refusal(None, [{"question": "Q", "choices": options, "answer": n} for n in (1, 2)])
+
+
+@pytest.mark.parametrize("opening", [OPENING, OPENING[1:]])
+def test_init_writes_a_task_that_reads_a_fine_tuning_file_as_it_did(opening):
+    write_own(Path(), {"data": write_lines([{"dialog": chat(*opening, ("assistant", "cat"))}])})
+    result, [request] = evaluated(None, None, "cat", task="task.yaml")
+    assert (result.score, request[0][0], request[1:]) == (1, "system", OPENING[1:])
+
+
+def test_a_reply_that_only_calls_a_tool_is_scored_as_its_call():
+    call = {"id": "1", "type": "function", "function": {"name": "dim", "arguments": '{"level": 30}'}}
+    message = {"role": "assistant", "content": None, "tool_calls": [call]}
+    with Server(lambda body: {"choices": [{"message": message, "finish_reason": "tool_calls"}]}) as server:
+        rows = [{"text": "Dim to 30.", "expected": [{"dim": {"level": [30]}}]}]
+        assert burnish.evaluate(data=rows, model=server.model).score == 1
+    assert len(server.requests) == 1

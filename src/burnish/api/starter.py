@@ -14,12 +14,12 @@ from ruamel.yaml.scalarstring import LiteralScalarString
 
 from burnish.api.calling import refuse_file_names
 from burnish.core.errors import InputError
+from burnish.data.columns import LOGGED_REPLY
 from burnish.data.files import expand_user
 from burnish.methods import METHODS
 from burnish.run.choose import choose_program, choose_task
 from burnish.scoring.metrics import JUDGE, METRICS
-from burnish.scoring.metrics.selection import choose_metric
-from burnish.scoring.metrics.targets import infer_metric
+from burnish.scoring.metrics.selection import choose_metric, plain_metric
 from burnish.task.model_names import EXAMPLE_MODEL
 from burnish.task.settings import Settings, check
 from burnish.task.task import Task
@@ -28,6 +28,7 @@ from burnish.task.template import slots
 TASK, SCHEMA = "task.yaml", "task.schema.json"
 _FOR_EDITORS = f"# yaml-language-server: $schema={SCHEMA}\n"
 _NO_MODEL = f"# With no model named, a small one runs on this machine.\n# model: {EXAMPLE_MODEL}\n"
+_FIRST_DRAFT = "# This prompt is a first draft. Put the one that you use in its place.\n"
 _TO_FILL_IN = "# max_tokens: 256  # as in production\n# budget_calls: 1000\n"
 
 
@@ -42,50 +43,78 @@ def task_schema() -> str:
 
 
 def write_example(folder: Path, name: str) -> list[str]:
-    """Returns the names of the files."""
+    """Copy the built-in example of this name into the folder, and return the names of its files."""
     example = files("burnish.api") / "examples" / name
     return _write(folder, {source.name: source.read_bytes() for source in example.iterdir()})
 
 
 def write_own(folder: Path, given: Mapping[str, Any]) -> str:
-    """`given` holds `data` and any other settings. Returns the task's settings, as they were written."""
+    """Write a task file for the user's own rows, and return its settings as they were written.
+
+    Args:
+        folder: Where it goes.
+        given: `data`, and any other settings.
+    """
     refuse_file_names(given)
     task = choose_task(check(Settings, given))
-    columns, settings = task.columns, task.settings
     choose_program(task)  # which refuses a prompt that shows the answer
-    unclear = settings.metric is None and infer_metric(task.rows) is None
-    metric = None if unclear else choose_metric(task, task.rows)
-    values: dict[str, Any] = dict(given)
+    metric = None
+    if task.settings.metric or plain_metric(task):
+        metric = choose_metric(task, task.rows)
+
+    has_prompt = any(task.prompts.values())
+    values = {} if has_prompt else _draft(task, metric.instruction() if metric else None)
+    texts = [values.get("prompt", ""), *task.prompts.values()]
+    values |= _with_paths_from(folder, given)
+    values.setdefault("metric", metric.name if metric else JUDGE)
+    columns = task.columns
+    if not any(map(task.template.inputs, texts)):
+        values["input"] = columns.inputs
+    if columns.target:
+        values["target"] = columns.conversation if columns.target == LOGGED_REPLY else columns.target
+    elif metric is None:
+        values.setdefault("requirements", "The answer does what was asked, and is correct and clear.")
+
+    text = _yaml({key: values[key] for key in Settings.model_fields if key in values})
+    if not has_prompt:
+        text = _FIRST_DRAFT + text
+    advice = _TO_FILL_IN if task.settings.model else _NO_MODEL + _TO_FILL_IN
+    _write(folder, {TASK: f"{text}\n{advice}".encode()})
+    return text
+
+
+def _draft(task: Task, instruction: str | None) -> dict[str, Any]:
+    """The settings for a prompt of this instruction and the task's inputs."""
+    if instruction is None:
+        return {"system": "You are a helpful assistant."}
+    draft: dict[str, Any] = {}
+    if names := [slot.name for slot in slots(instruction)]:
+        draft["literal"] = names
+    inputs = task.columns.inputs
+    if task.columns.conversation:
+        return draft | {"system": instruction}
+    if not all(map(_can_be_a_placeholder, inputs)):
+        return draft | {"prompt": instruction}  # the input will follow it
+    lines = [f"{name}: {{{name}}}" for name in inputs]
+    if len(inputs) == 1:
+        lines = [f"{{{inputs[0]}}}"]
+    return draft | {"prompt": "\n".join([instruction, "", *lines])}
+
+
+def _can_be_a_placeholder(column: str) -> bool:
+    return [slot.spelling for slot in slots(f"{{{column}}}")] == [f"{{{column}}}"] and "{" not in column
+
+
+def _with_paths_from(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings, with each path as a task file in this folder must give it."""
+    values = dict(given)
     for key in ("data", "prompt_file", "system_file"):
         if key in values:
             values[key] = _seen_from(folder, values[key])
     if ".py:" in values.get("metric", ""):
         path, _, function = values["metric"].rpartition(":")
         values["metric"] = f"{_seen_from(folder, path)}:{function}"
-    drafted = {} if any(task.prompts.values()) else _draft(task, metric.instruction() if metric else None)
-    values = drafted | values | {"metric": values.get("metric", metric.name if metric else JUDGE)}
-    if not any(map(task.template.inputs, (drafted.get("prompt", ""), *task.prompts.values()))):
-        values["input"] = columns.inputs
-    if columns.target:
-        values["target"] = columns.target
-    elif metric is None:
-        values.setdefault("requirements", "The answer does what was asked, and is correct and clear.")
-    advice = "# This prompt is a first draft. Put the one that you use in its place.\n" if drafted else ""
-    text = advice + _yaml({key: values[key] for key in Settings.model_fields if key in values})
-    _write(folder, {TASK: f"{text}\n{'' if settings.model else _NO_MODEL}{_TO_FILL_IN}".encode()})
-    return text
-
-
-def _draft(task: Task, asked: str | None) -> dict[str, Any]:
-    """A prompt of this instruction and the task's inputs."""
-    inputs = task.columns.inputs
-    if asked is None:
-        return {"system": "You are a helpful assistant."}
-    literal = {"literal": names} if (names := [slot.name for slot in slots(asked)]) else {}
-    if not all(slots(f"{{{name}}}") and "{" not in name and "}" not in name for name in inputs):
-        return {"prompt": asked, **literal}  # the input will follow it
-    lines = [f"{{{name}}}" if len(inputs) == 1 else f"{name}: {{{name}}}" for name in inputs]
-    return {"prompt": "\n".join([asked, "", *lines]), **literal}
+    return values
 
 
 def _seen_from(folder: Path, path: str) -> str:
@@ -104,7 +133,8 @@ def _yaml(values: Mapping[str, Any]) -> str:
             return LiteralScalarString(value)
         return value
 
-    writer, text = YAML(), io.StringIO()
+    text = io.StringIO()
+    writer = YAML()
     writer.width = 1 << 20
     writer.dump({key: readable(value) for key, value in values.items()}, text)
     return text.getvalue()

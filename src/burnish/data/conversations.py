@@ -64,6 +64,18 @@ def read_conversation(cell: str, where: str) -> Conversation:
     return Conversation(history, question.text, reply=rest[-1].text if rest else None)
 
 
+def reply_text(cell: str, where: str) -> str:
+    """The text of a target that is written as one message of the assistant's. Any other stays as it is."""
+    if "assistant" not in cell:
+        return cell
+    value = parse_container(cell)
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if not isinstance(value, dict) or value.keys() != {"role", "content"} or value["role"] != "assistant":
+        return cell
+    return _message(value, where).text
+
+
 def read_messages(cell: str, where: str) -> Messages:
     """The messages of a cell, in the layouts of OpenAI, Anthropic, Gemini, LangChain or ShareGPT."""
     items = parse_container(cell)

@@ -7,7 +7,7 @@ from itertools import islice
 from burnish.core.errors import InputError
 from burnish.core.rows import Row
 from burnish.data.columns import LOGGED_REPLY, Columns, names_options
-from burnish.data.conversations import Conversation, read_conversation, read_messages
+from burnish.data.conversations import Conversation, read_conversation, read_messages, reply_text
 from burnish.data.nested import Address, find, locate
 from burnish.data.options import OptionColumn, Question, find_options, lettered, option_texts
 from burnish.data.tables import DataTable
@@ -132,7 +132,7 @@ def _row(number: int, fields: Fields, columns: Columns, options: OptionColumn | 
     conversation = _conversation(fields, columns, where)
     if columns.target == LOGGED_REPLY:
         fields[LOGGED_REPLY] = conversation.reply or ""
-    target = fields[columns.target].strip() if columns.target else ""
+    target = reply_text(fields[columns.target], where).strip() if columns.target else ""
 
     texts: list[str] = []
     if options:

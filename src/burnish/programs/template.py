@@ -1,5 +1,6 @@
 """The simplest program: fill a chat template from the row, and send it."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -43,10 +44,10 @@ class TemplateProgram(Program):
     async def __call__(self, prompts: Prompts, row: Row, llm: Llm) -> str:
         messages = await self._opening(prompts, row, llm)
         settings = self.call_settings(row)
-        answers = [await llm(messages, **settings)]
+        answers = [await _answer(llm, messages, settings)]
         for turn in row.follow_ups:
             messages += (Message("assistant", answers[-1]), Message("user", turn))
-            answers.append(await llm(messages, **settings))
+            answers.append(await _answer(llm, messages, settings))
         return self.output_of(answers)
 
     def preview(self, prompts: Prompts, row: Row) -> Messages:
@@ -100,3 +101,11 @@ class TemplateProgram(Program):
             f"The prompt's {slot.spelling} would show the model the right answer. Remove it, or put it once "
             f"after the inputs to make a few-shot template. If it is plain text, pass --literal {slot.name}."
         )
+
+
+async def _answer(llm: Llm, messages: Messages, settings: dict[str, Any]) -> str:
+    """The reply's text. Where it only calls tools, the calls, as JSON like `[{"name": {"argument": 1}}]`."""
+    text = await llm(messages, **settings)
+    calls = llm.trace[-1].reply.tool_calls if not text.strip() else ()
+    written = [f"{{{json.dumps(call.name)}: {call.arguments or '{}'}}}" for call in calls]
+    return f"[{', '.join(written)}]" if written else text

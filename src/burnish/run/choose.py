@@ -44,7 +44,13 @@ Purpose = Literal["optimize", "eval", "compare", "probe", "rewrite"]
 
 
 def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
-    """Read and check everything. Bad input ends here, before it costs a call."""
+    """Read and check everything. Bad input ends here, before it costs a call.
+
+    Args:
+        settings: What the user asked for.
+        purpose: The command that the plan is for.
+        emit: Told what was read and inferred.
+    """
     method, method_name = _method(settings)
     preset, procedure = _preset(settings, method, purpose)
     unset = {key: value for key, value in preset.settings.items() if getattr(settings, key) is None}
@@ -79,7 +85,9 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
         entropy_phases = ["search", "test"]
     elif judged:
         entropy_phases = ["test"]
-    shaping = (ShapedByTrend if purpose == "rewrite" else Shaped) if shaped else None
+    shaping: type[Shaped] | None = None
+    if shaped:
+        shaping = ShapedByTrend if purpose == "rewrite" else Shaped
     plan = Plan(
         whole=whole,
         task=task,
@@ -149,9 +157,11 @@ def _divide(
     whole: Task, program: TemplateProgram, purpose: Purpose, emit: Listener
 ) -> tuple[Task, list[Row], TemplateProgram]:
     """The task as a search sees it, the test rows, and the program with its shots, which are in neither."""
-    settings, test_rows = whole.settings, list[Row]()
+    settings = whole.settings
+    test_rows: list[Row] = []
     if purpose in ("optimize", "probe"):
-        size, units = settings.test_size, _units(whole, emit)
+        size = settings.test_size
+        units = _units(whole, emit)
         rows, test_rows = split(whole.rows, size=size, seed=settings.seed, test=whole.test_rows, units=units)
     elif purpose == "compare":
         rows = distinct(whole.rows, _units(whole, emit).__getitem__)
@@ -171,7 +181,8 @@ def _divide(
 
 
 def _units(task: Task, emit: Listener) -> dict[Row, str]:
-    settings, rows = task.settings, [*task.rows, *(task.test_rows or ())]
+    settings = task.settings
+    rows = [*task.rows, *(task.test_rows or ())]
     group = settings.group and find(settings.data, settings.group).name
     if group and any(group not in row.fields for row in task.test_rows or ()):
         raise InputError(f"The test rows have no column {group!r}, which --group names. Add it.")

@@ -26,7 +26,12 @@ class Gathered(NamedTuple):
 
 
 def gather_settings(task: Path | None, given: Mapping[str, Any]) -> Gathered:
-    """The caller's settings win over the task file's, and those over models.yaml's."""
+    """The caller's settings win over the task file's, and those over models.yaml's.
+
+    Args:
+        task: The task file, if there is one.
+        given: The caller's settings. None means that one is not set.
+    """
     given = {key: value for key, value in given.items() if value is not None}
     personal = user_config_path("burnish") / NAME
     named = check(Settings, given).models_file

@@ -24,7 +24,10 @@ _JSON_LINES = (".jsonl", ".ndjson")
 def read_table(source: object, *, sheet: str | None = None, expected: Collection[str] = ()) -> DataTable:
     """Read a path, a list of dicts or strings, a dict of columns or a data frame. It has at least one row.
 
-    `expected` are the column names hoped for. They only help to find the sheet, header and delimiter.
+    Args:
+        source: The rows, or their file.
+        sheet: The one to read, in a workbook.
+        expected: The column names hoped for. They only help to find the sheet, header and delimiter.
     """
     if isinstance(source, str | os.PathLike):
         table = _read_file(expand_user(source), sheet, {column_key(name) for name in expected})
@@ -38,7 +41,9 @@ def read_table(source: object, *, sheet: str | None = None, expected: Collection
 
 def _read_file(path: Path, sheet: str | None, wanted: Set[str]) -> DataTable:
     """Content counts before the suffix, because exports are often misnamed."""
-    data, origin, suffix = read_bytes(path), path.name, path.suffix.lower()
+    data = read_bytes(path)
+    origin = path.name
+    suffix = path.suffix.lower()
     if data.startswith(_WORKBOOK_MAGIC):
         return read_workbook(data, origin, sheet, wanted)
     _refuse_sheet(sheet, origin)

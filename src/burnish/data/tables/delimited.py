@@ -20,11 +20,19 @@ _QUOTE_FIX = 'Put the whole cell in "quotes", and double each quote mark inside 
 
 
 def read_delimited(text: str, origin: str, wanted: Set[str], *, plain: bool) -> DataTable:
-    """`plain` is for a .txt file, which is one input a line unless it clearly has a header."""
+    """Read a table, finding its delimiter and its header.
+
+    Args:
+        text: The file's content.
+        origin: Its name, for an error.
+        wanted: The folded names of the columns that the task uses.
+        plain: Whether it is a .txt file, which is one input a line unless it clearly has a header.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
     delimiters = _DELIMITERS
     if declared := _SEP_LINE.match(text):
-        text, delimiters = text[declared.end() - 1 :], declared[1]
+        text = text[declared.end() - 1 :]  # its line end stays, so that the line numbers do
+        delimiters = declared[1]
     delimiter, spaced = _find_dialect(text, origin, delimiters, wanted, plain)
 
     if plain and delimiter == _ONE_COLUMN:
@@ -50,7 +58,8 @@ def _find_dialect(text: str, origin: str, delimiters: str, wanted: Set[str], pla
         if len(header.cells) == 1:
             continue
         spaced = all(cell.startswith(" ") for cell in header.cells[1:])
-        fit = (1 + sum(len(line.cells) == len(header.cells) for line in body)) / (1 + len(body))
+        as_wide = sum(len(line.cells) == len(header.cells) for line in body)
+        fit = (1 + as_wide) / (1 + len(body))
         hits = header.hits(wanted)
         # Prose has commas too: a header below the first line, or in a .txt file, has to look the part.
         if not hits and (len(lines[0].cells) == 1 or plain):
@@ -101,7 +110,9 @@ def _parse(
         skipinitialspace=spaced,
         strict=strict,
     )
-    number, rows, cells = 1, 0, 0
+    number = 1
+    rows = 0
+    cells = 0
     try:
         for row in reader:
             cells += len(row) or 1
@@ -133,7 +144,7 @@ def _check_widths(lines: Sequence[Line], origin: str, delimiter: str) -> None:
     usual = max(widths, key=lambda width: (widths[width], -width), default=0)  # all may end in a delimiter
     for line in body:
         split_prose = any(cell.startswith(" ") for cell in line.cells[1:named])
-        allowed = max(len(header.cells), 0 if split_prose else usual)
+        allowed = len(header.cells) if split_prose else max(len(header.cells), usual)
         if len(line.cells) > allowed or any(map(str.strip, line.cells[named:])):
             raise InputError(
                 f"{origin}, line {line.number} has {len(line.cells)} cells, but the header on line "

@@ -31,10 +31,12 @@ def find_header(lines: Sequence[Line], wanted: Set[str]) -> int:
     head = lines[:HEAD]
     filled = [line.filled() for line in head]
     left = min(cells[0] for cells in filled)
-    widest, usual = max(map(len, filled)), median_low(map(len, filled))
+    widest = max(map(len, filled))
+    usual = median_low(map(len, filled))
 
     def is_title(index: int) -> bool:
-        count, starts_left = len(filled[index]), filled[index][0] == left
+        count = len(filled[index])
+        starts_left = filled[index][0] == left
         if count == 1:
             return widest > (1 if starts_left else 2)  # pandas leaves the first of two columns unnamed
         gap_below = head[index + 1].number > head[index].number + 1
@@ -63,8 +65,8 @@ def to_table(lines: Sequence[Line], origin: str, unit: str) -> DataTable:
     columns: dict[int, str] = {}
     for index, name in enumerate(header + [""] * (width - len(header))):
         cells = (cell for line in body for cell in line.cells[index : index + 1] if cell.strip())
-        is_row_number = str.isdigit if index == 0 else lambda _: False  # as pandas and R write it, unnamed
-        if name or not all(map(is_row_number, cells)):
+        # A column with no name is left out if it is empty, or holds the row numbers that pandas and R write.
+        if name or any(index > 0 or not cell.isdigit() for cell in cells):
             columns[index] = name or f"column {index + 1}"
     try:
         check_distinct(columns.values(), f"{origin}, {unit} {lines[0].number}")

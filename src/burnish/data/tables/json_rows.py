@@ -14,6 +14,13 @@ _VALUE_START = re.compile(r"[^\s,\ufeff]")
 
 
 def read_json(text: str, origin: str, *, one_per_line: bool) -> DataTable:
+    """Read a table.
+
+    Args:
+        text: The file's content.
+        origin: Its name, for an error.
+        one_per_line: Whether its suffix says JSON Lines, so that a single object is a single row.
+    """
     # The parser cannot be stopped midway, so bound what it could build.
     check_limit(sum(map(text.count, ",[{")), MAX_CELLS, origin, "commas and brackets")
     found = list(_values(text, origin))
@@ -27,7 +34,10 @@ def read_json(text: str, origin: str, *, one_per_line: bool) -> DataTable:
 
 def _values(text: str, origin: str) -> Iterator[tuple[int, object]]:
     """Each top-level value, with the line on which it starts."""
-    line, start, end, count = 1, 0, 0, 0
+    line = 1
+    start = 0
+    end = 0
+    count = 0
 
     def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
         value: dict[str, object] = {}
@@ -42,7 +52,8 @@ def _values(text: str, origin: str) -> Iterator[tuple[int, object]]:
     )
     while match := _VALUE_START.search(text, end):
         line += text.count("\n", start, match.start())
-        start, count = match.start(), count + 1
+        start = match.start()
+        count += 1
         check_limit(count, MAX_ROWS, origin, "rows")
         try:
             value, end = decoder.raw_decode(text, start)

@@ -24,7 +24,14 @@ def read_object(source: Any, origin: str) -> DataTable:
 def read_items(
     items: Iterable[object], origin: str, lines: Iterable[int] | None = None, unit: str = "row"
 ) -> DataTable:
-    """Each item is a dict, or else all are bare inputs."""
+    """A table from its rows.
+
+    Args:
+        items: Each is a dict, or else all are bare inputs.
+        origin: Their source's name, for an error.
+        lines: The number of each, if that is not its place.
+        unit: The word for such a number.
+    """
     by_key: dict[str, str] = {}  # each column under its first spelling
     spellings: dict[object, str] = {}
     records: list[dict[str, str]] = []
@@ -135,7 +142,8 @@ def read_parquet(data: bytes, origin: str) -> DataTable:
         check_inflated(sum(chunk.total_uncompressed_size for chunk in chunks), origin)
         names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
         check_distinct(names, origin)
-        batches, size = [], 0
+        batches = []
+        size = 0
         for batch in file.iter_batches(64, columns=names):  # a repeated value is stored once, so count again
             size += batch.nbytes
             check_inflated(size, origin)

@@ -40,6 +40,14 @@ class _Sheet:
 
 
 def read_workbook(data: bytes, origin: str, name: str | None, wanted: Set[str]) -> DataTable:
+    """Read one sheet as a table.
+
+    Args:
+        data: The file's content.
+        origin: Its name, for an error.
+        name: The sheet, if the user named one.
+        wanted: The folded names of the columns that the task uses.
+    """
     sheet = _choose(_load(data, origin), origin, name, wanted)
     if sheet.fault:
         raise InputError(f"{origin}, sheet {sheet.name!r}: {sheet.fault}")

@@ -13,6 +13,7 @@ METRICS: Registry[type[Metric[Any]]] = Registry(
         "exact": "burnish.scoring.metrics.text:Exact",
         "label": "burnish.scoring.metrics.label:Label",
         "macro-f1": "burnish.scoring.metrics.macro_f1:MacroF1",
+        "set": "burnish.scoring.metrics.label_set:SetF1",
         "choice": "burnish.scoring.metrics.choice:MultipleChoice",
         "number": "burnish.scoring.metrics.number:Number",
         "contains": "burnish.scoring.metrics.text:Contains",

@@ -27,13 +27,15 @@ class MultipleChoice(Metric[Question]):
     reads_answer = True
 
     def __init__(self, rows: Sequence[Row], visible: Sequence[Row], settings: Settings) -> None:
+        super().__init__(rows, visible, settings)
         used = "".join(target_letters(target) or "" for target in distinct_targets(rows))
         self._last_letter = max("D" + used)
         letters = {label.upper() for label in labels_of(visible) if len(label) == 1}
-        self.labels = tuple(sorted(letters.union(read_options(visible[0].input))))
+        self.labels = tuple(sorted(letters.union(_options_of(visible[0]))))
 
     def expect(self, row: Row) -> Question:
-        options, target = read_options(row.input), target_of(row)
+        options = _options_of(row)
+        target = target_of(row)
         by_text = {bare(text): letter for letter, text in options.items()}.get(bare(target))
         if by_text and ". " in target:  # `E. coli` is an option's text, and not option E
             right: str | None = by_text
@@ -47,7 +49,7 @@ class MultipleChoice(Metric[Question]):
         return Question(right, ascii_uppercase[: ascii_uppercase.index(last) + 1], options)
 
     def grade(self, expected: Question, output: str) -> Score:
-        answer = read_choice(output, expected.letters, expected.options)
+        answer = read_choice(output, expected.letters, expected.options, self.form)
         return right_or_wrong(answer == expected.right, answer, f"option {expected.right}")
 
     def instruction(self) -> str:
@@ -57,3 +59,7 @@ class MultipleChoice(Metric[Question]):
     def class_of(target: str) -> str | None:
         letter = target.strip(" ()[].")
         return letter if len(letter) == 1 else None
+
+
+def _options_of(row: Row) -> dict[str, str]:
+    return dict(zip(ascii_uppercase, row.options, strict=False)) or read_options(row.input)

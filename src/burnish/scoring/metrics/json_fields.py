@@ -2,12 +2,21 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
 
 from burnish.core.rows import Row
 from burnish.core.scores import Score
-from burnish.scoring.answers.extract import fold, read_json
+from burnish.data.limits import MAX_NESTING
+from burnish.scoring.answers.extract import read_json
+from burnish.scoring.metrics.json_match import (
+    ANY_OF,
+    an_example,
+    compare_fields,
+    lists_accepted_values,
+    may_be_absent,
+    with_alternatives,
+)
 from burnish.scoring.metrics.metric import Metric, quoted, target_of, unusable
 from burnish.scoring.metrics.targets import parsed
 from burnish.task.settings import Settings
@@ -22,33 +31,47 @@ class JsonFields(Metric[dict[str, Any] | list[Any]]):
     scores_keys = True
 
     def __init__(self, rows: Sequence[Row], visible: Sequence[Row], settings: Settings) -> None:
+        super().__init__(rows, visible, settings)
         self._visible = visible
+        # A list stands for accepted values under all keys, or under those that are to hold one value.
+        under_all = lists_accepted_values([parsed(row.target or "") for row in rows])
+        self._listing_keys = None if under_all else self.form.single_valued
         self._categories = _categories(map(self.expect, visible))
 
     def expect(self, row: Row) -> dict[str, Any] | list[Any]:
         target = parsed(target_of(row))
         if not isinstance(target, dict | list):
             raise unusable(row, "is not a JSON object or list", 'Write it like {"name": "Ada"}')
-        return target
+        if _depth(target) > MAX_NESTING:
+            raise unusable(row, "is nested too deeply", "Flatten it")
+        return cast(dict[str, Any] | list[Any], with_alternatives(target, self._listing_keys))
 
     def grade(self, expected: dict[str, Any] | list[Any], output: str) -> Score:
-        found = read_json(output, type(expected))
+        found = read_json(output, type(an_example(expected)))
         if not found:
-            example = quoted(json.dumps(expected, ensure_ascii=False))
+            example = quoted(json.dumps(an_example(expected), ensure_ascii=False))
             return Score(
                 0.0, None, f"The output holds no valid JSON like {example}.", self._criteria(expected, None)
             )
         value, text = found
-        fields = list(compare_fields(expected, value))
+        fields = compare_fields(expected, value)
         faults = [fault for fault in fields if fault]
-        feedback = f"{'; '.join(faults[:_FAULTS_TOLD])}." if faults else "Right."
+        told = list(dict.fromkeys(faults))[:_FAULTS_TOLD]
+        feedback = f"{'; '.join(told)}." if faults else "Right."
         return Score(1 - len(faults) / len(fields), text, feedback, self._criteria(expected, value))
 
     def _criteria(self, expected: object, given: object) -> tuple[tuple[str, float], ...]:
         """Whether each field is right. One with a few set values also counts under its right value."""
         criteria = []
-        for key, wanted in expected.items() if isinstance(expected, dict) else ():
-            right = isinstance(given, dict) and key in given and not any(compare_fields(wanted, given[key]))
+        if not isinstance(expected, dict) or ANY_OF in expected:
+            return ()
+        for key, wanted in expected.items():
+            if not isinstance(given, dict):
+                right = False
+            elif key in given:
+                right = not any(compare_fields(wanted, given[key]))
+            else:
+                right = may_be_absent(wanted)
             criteria.append((f"field {key}", float(right)))
             if key in self._categories:
                 criteria.append((f"field {key} = {json.dumps(wanted, ensure_ascii=False)}", float(right)))
@@ -69,26 +92,15 @@ def _categories(targets: Iterable[object]) -> set[str]:
     return {key for key, seen in values.items() if 1 < len(set(seen)) <= min(_MOST_CATEGORIES, len(seen) / 5)}
 
 
-def compare_fields(wanted: object, got: object, path: str = "") -> Iterator[str | None]:
-    """For each field of either value, None if it matches and otherwise what is wrong."""
-    expected, given = _fields(wanted, path), _fields(got, path)
-    if expected:
-        given = given if type(got) is type(wanted) else {}
-        for name, value in expected.items():
-            if name in given:
-                yield from compare_fields(value, given[name], name)
-            else:  # as many faults as it has fields, so that leaving it out never pays
-                yield from (f"{name} is missing" for _ in compare_fields(value, value))
-        yield from (f"{name[:60]} should not be there" for name in given if name not in expected)
-        return
-    if isinstance(wanted, str) and isinstance(got, str):
-        same = fold(wanted) == fold(got)
-    else:
-        same = wanted == got and isinstance(wanted, bool) == isinstance(got, bool)
-    yield None if same else f"{path or 'The value'} should be {json.dumps(wanted, ensure_ascii=False)[:80]}"
+def _depth(value: object) -> int:
+    depth = 0
+    level = [value]
+    while level := [item for each in level for item in _members(each)]:
+        depth += 1
+    return depth
 
 
-def _fields(value: object, path: str) -> dict[str, object]:
+def _members(value: object) -> Iterable[object]:
     if isinstance(value, dict):
-        return {f"{path}.{key}" if path else key: item for key, item in value.items()}
-    return {f"{path}[{index}]": item for index, item in enumerate(value)} if isinstance(value, list) else {}
+        return value.values()
+    return value if isinstance(value, list) else ()

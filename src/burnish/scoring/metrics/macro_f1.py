@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from burnish.core.rows import Row
 from burnish.core.scores import Score
-from burnish.scoring.answers.extract import fold, read_json
+from burnish.data.values import ABSENT, dig
+from burnish.scoring.answers.extract import bare, read_json
 from burnish.scoring.metrics.label import Label
 from burnish.scoring.metrics.metric import quoted, right_or_wrong, target_of, unusable
 from burnish.scoring.metrics.targets import parsed
@@ -41,11 +42,11 @@ class MacroF1(Label):
         found = read_json(output, dict)
         answer = _dig(found[0], self._field) if found else None
         return right_or_wrong(
-            fold(answer or "") == fold(expected), answer, f"{quoted(expected)} in the field {self._field}"
+            bare(answer or "") == bare(expected), answer, f"{quoted(expected)} in the field {self._field}"
         )
 
     def label_of(self, row: Row) -> str:
-        return fold(self.expect(row))
+        return bare(self.expect(row))
 
     def instruction(self) -> str:
         if not self._field:
@@ -55,7 +56,7 @@ class MacroF1(Label):
 
     @staticmethod
     def class_of(target: str) -> str | None:
-        return None if isinstance(parsed(target), dict) else target.strip()
+        return None if isinstance(parsed(target), dict) else Label.class_of(target)
 
     def _relabelled(self, rows: Sequence[Row]) -> list[Row]:
         return [replace(row, target=self.expect(row)) for row in rows]
@@ -63,11 +64,7 @@ class MacroF1(Label):
 
 def _dig(value: object, path: str) -> str | None:
     """The value at a dotted path, as text."""
-    for key in path.split("."):
-        if isinstance(value, list):
-            value = dict(enumerate(value)).get(int(key)) if key.isdigit() else None
-        else:
-            value = value.get(key) if isinstance(value, dict) else None
-    if value is None or isinstance(value, dict | list):
+    value = dig(value, path.split("."))
+    if value is ABSENT or value is None or isinstance(value, dict | list):
         return None
     return value if isinstance(value, str) else json.dumps(value)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from burnish.core.errors import InputError
 from burnish.core.rows import Row
 from burnish.core.scores import Score
-from burnish.scoring.answers.extract import fold
+from burnish.scoring.answers.extract import bare, fold
+from burnish.scoring.answers.form import find_form
 from burnish.scoring.scorer import Scorer
 from burnish.task.settings import Settings
 
@@ -17,7 +18,7 @@ class Metric[Expected](Scorer):
     Args:
         rows: All the task's rows.
         visible: Those that a search may see. Only these may decide what the optimizer is told.
-        settings: The task's settings, for a metric that has options.
+        settings: The task's. Its prompt says in what form replies are to give their answer.
     """
 
     options: tuple[str, ...] = ()  # the settings that only this metric takes
@@ -25,7 +26,9 @@ class Metric[Expected](Scorer):
     reads_answer: bool = False  # whether an output may hold no answer at all, as against a wrong one
 
     def __init__(self, rows: Sequence[Row], visible: Sequence[Row], settings: Settings) -> None:
-        """Most metrics need none of these."""
+        prompt = f"{settings.system or ''}\n{settings.prompt or ''}"
+        schema = settings.response_schema if isinstance(settings.response_schema, dict) else None
+        self.form = find_form(prompt, schema, settings.target)
 
     @abstractmethod
     def expect(self, row: Row) -> Expected:
@@ -39,7 +42,7 @@ class Metric[Expected](Scorer):
 
     def label_of(self, row: Row) -> str | None:
         label = self.class_of(row.target or "")
-        return label and fold(label)
+        return label and bare(label)
 
     @staticmethod
     def works_without_targets(settings: Settings) -> bool:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from burnish.core.errors import InputError
 from burnish.core.rows import Row
 from burnish.core.scores import Score
-from burnish.providers.reasoning import without_thinking
 from burnish.scoring.answers.extract import fold
+from burnish.scoring.answers.thinking import final_text
 from burnish.scoring.metrics.metric import Metric, quoted, right_or_wrong, target_of
 from burnish.task.settings import Settings
 
@@ -24,6 +24,7 @@ class Regex(Metric[Wanted]):
     options = ("pattern",)
 
     def __init__(self, rows: Sequence[Row], visible: Sequence[Row], settings: Settings) -> None:
+        super().__init__(rows, visible, settings)
         self._for_all = None if settings.pattern is None else _compiled(settings.pattern, "The pattern")
 
     @staticmethod
@@ -37,7 +38,7 @@ class Regex(Metric[Wanted]):
 
     def grade(self, expected: Wanted, output: str) -> Score:
         regex, captured = expected
-        text = without_thinking(output)
+        text = final_text(output)
         match = regex.search(text)
         if captured is None:
             if match:

@@ -9,8 +9,9 @@ from burnish.core.rows import Row
 from burnish.scoring.metrics import JUDGE, METRICS
 from burnish.scoring.metrics.custom import CustomMetric
 from burnish.scoring.metrics.custom.loading import load_function, names_a_function
+from burnish.scoring.metrics.inference import infer_metric
 from burnish.scoring.metrics.metric import Metric, unusable
-from burnish.scoring.metrics.targets import infer_metric
+from burnish.scoring.metrics.targets import is_list_of_texts, parsed
 from burnish.task.settings import Settings
 from burnish.task.task import Task
 
@@ -28,7 +29,8 @@ def choose_metric(task: Task, visible: Sequence[Row]) -> Metric[Any] | CustomMet
         task: With all its rows, each of which must be scorable.
         visible: The rows that a search may see.
     """
-    settings, rows = task.settings, [*task.rows, *(task.test_rows or ())]
+    settings = task.settings
+    rows = [*task.rows, *(task.test_rows or ())]
     if callable(settings.metric):
         return CustomMetric(settings.metric, visible)
     if settings.metric and names_a_function(settings.metric):
@@ -41,7 +43,8 @@ def choose_metric(task: Task, visible: Sequence[Row]) -> Metric[Any] | CustomMet
     if task.columns.target is None and not kind.works_without_targets(settings):
         raise InputError(f"The metric {name} needs right answers. Name their column with --target.")
     try:
-        return make_metric(name, rows, visible, settings)
+        as_sent = {"prompt": _wording(task), "system": None, "target": task.columns.target}
+        return make_metric(name, rows, visible, settings.model_copy(update=as_sent))
     except InputError as error:
         raise InputError(f"{settings.data.origin}: {error}") from None
 
@@ -59,6 +62,16 @@ def make_metric(name: str, rows: Sequence[Row], visible: Sequence[Row], settings
     for row in rows:
         metric.expect(row)
     return metric
+
+
+def plain_metric(task: Task) -> str | None:
+    """The name of the metric that the task's right answers plainly call for, if there is one."""
+    rows = [*task.rows, *(task.test_rows or ())]
+    return infer_metric(rows, (task.columns.target or "").rpartition(".")[2], _wording(task))
+
+
+def _wording(task: Task) -> str:
+    return "\n".join(task.prompts.values())
 
 
 def _refuse_assertions(task: Task) -> None:
@@ -82,10 +95,16 @@ def _inferred(task: Task, rows: Sequence[Row]) -> str:
             return name
     if task.columns.target is None or not any(row.target for row in rows):
         return JUDGE
-    if inferred := infer_metric(rows):
+    if inferred := plain_metric(task):
         return inferred
     if task.settings.requirements or task.settings.rubric:
         return JUDGE
+    if any(is_list_of_texts(parsed(row.target or "")) for row in rows):
+        raise InputError(
+            f"{task.settings.data.origin}: the lists in {task.columns.target!r} could mean all "
+            "their items, or any one. "
+            "For all, pass --metric set. For any one, pass --metric exact, contains or f1."
+        )
     raise InputError(
         f"{task.settings.data.origin}: the answers in {task.columns.target!r} are free text, "
         "so it is unclear how to score them. Pass --metric f1, contains, exact or judge."

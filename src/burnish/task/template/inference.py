@@ -10,29 +10,33 @@ from burnish.task.template.syntaxes.syntax import Syntax
 IsKnown = Callable[[str], bool]  # whether a name is a column or a --var
 
 _JINJA = re.compile(
-    r"\{%[-+]?\s*[a-z]+\b|\{#[-\s][^{}]*#\}|\{\{[-+]\s"
-    r"|\{\{\s*[\w.]+\s*(?:\|\s*\w|[\[(~]|\s(?:if|or|and)\s|[-+*/]\s)"
+    r"\{%[-+]?\s*+[a-z]+\b|\{#[-\s][^{}]{0,200}#\}|\{\{[-+]\s"
+    r"|\{\{\s*+[\w.]++\s*+(?:\|\s*+\w|[\[(~]|(?:if|or|and)\s|[-+*/]\s)"
 )
-_MUSTACHE = re.compile(r"\{\{\s*[#^/&>!]\s*\w|\{\{=")
-_TRIPLE_BRACED = re.compile(r"\{\{\{\s*([\w.]+)\s*\}\}\}")
-_DOUBLED_JSON = re.compile(r"""\{\{\s*["'][^"'\n]*["']\s*:""")
+_MUSTACHE = re.compile(r"\{\{\s*+[#^/&>!]\s*+\w|\{\{=")
+_TRIPLE_BRACED = re.compile(r"\{\{\{\s*+([\w.]++)\s*+\}\}\}")
+_DOUBLED_JSON = re.compile(r"""\{\{\s*+["'][^"'\n]*+["']\s*+:""")
 _CONVERSION = re.compile(r"\{[^\W\d][\w.]*(?:![rsa]|\[[^\]]+\]|:[<>^=+#\d,._]*[a-z%]?\})")
 # Languages that burnish does not render, each with a mark that only it makes.
 _FOREIGN = {
-    "Handlebars": re.compile(r"\{\{~?\s*(?:#(?:if|each|unless|with)\s[^{}]*|else|role\s+[\"'][^{}]*)~?\}\}"),
-    "Go template": re.compile(r"\{\{-?\s*(?:(?:if|range|with)\s[^{}]*)?(?<![\w.])\.[A-Za-z][^{}]*\}\}"),
-    "Semantic Kernel": re.compile(r"\{\{\s*\$\w+\s*\}\}"),
-    "Liquid": re.compile(r"\{%-?\s*(?:assign|capture|unless|elsif|case)\b[^{}]*%\}"),
-    "ERB or EJS": re.compile(r"<%=[^<>]*%>"),
+    "Handlebars": re.compile(
+        r"\{\{~?\s*+(?:#(?:if|each|unless|with)\s[^{}]{0,200}|else|role\s+[\"'][^{}]{0,200})~?\}\}"
+    ),
+    "Go template": re.compile(
+        r"\{\{-?\s*+(?:(?:if|range|with)\s[^{}]{0,60})?(?<![\w.])\.[A-Za-z][^{}]{0,200}\}\}"
+    ),
+    "Semantic Kernel": re.compile(r"\{\{\s*+\$\w+\s*+\}\}"),
+    "Liquid": re.compile(r"\{%-?\s*+(?:assign|capture|unless|elsif|case)\b[^{}]{0,200}%\}"),
+    "ERB or EJS": re.compile(r"<%=[^<>]{0,200}%>"),
 }
 # Placeholders of other kinds. These marks occur in ordinary text too, so they count only around a known name.
 _OTHER_PLACEHOLDERS = {
     "a shell's, JavaScript's or string.Template's": re.compile(
-        r"\$\{\s*([\w.]+)[^{}]*\}|(?<!\{)\$([^\W\d]\w*)"
+        r"\$\{\s*+([\w.]++)[^{}]{0,200}\}|(?<!\{)\$([^\W\d]\w*)"
     ),
-    "Python's % operator's": re.compile(r"%\((\w+)\)[a-z]"),
-    "Ruby's": re.compile(r"[#%]\{(\w+)\}"),
-    "another tool's": re.compile(r"\[\[\s*(\w+)\s*\]\]|<<\s*(\w+)\s*>>|%(\w+)%"),
+    "Python's % operator's": re.compile(r"%\((\w++)\)[a-z]"),
+    "Ruby's": re.compile(r"[#%]\{(\w++)\}"),
+    "another tool's": re.compile(r"\[\[\s*+(\w++)\s*+\]\]|<<\s*+(\w++)\s*+>>|%(\w++)%"),
 }
 IF_TEXT = "If it is text, pass --template plain."
 
@@ -71,7 +75,7 @@ def infer_syntax(texts: Sequence[str], is_known: IsKnown) -> Syntax:
 
 def logic_marks(text: str) -> list[str]:
     """The marks in a text that Jinja or Mustache would act on."""
-    return [*_JINJA.findall(text), *_MUSTACHE.findall(text), *re.findall(r"\{[%#]|\{\{\s*[\"']", text)]
+    return [*_JINJA.findall(text), *_MUSTACHE.findall(text), *re.findall(r"\{[%#]|\{\{\s*+[\"']", text)]
 
 
 def _beside_single_braces(

@@ -18,8 +18,8 @@ from burnish.scoring.answers.extract import fold
 from burnish.scoring.metrics import JUDGE, METRICS
 from burnish.scoring.metrics.custom.arguments import binder
 from burnish.scoring.metrics.custom.loading import UserFunction, describe_error
+from burnish.scoring.metrics.inference import infer_metric
 from burnish.scoring.metrics.label import Label
-from burnish.scoring.metrics.targets import infer_metric
 from burnish.scoring.scorer import Scorer
 
 TIMEOUT = 60.0  # seconds
