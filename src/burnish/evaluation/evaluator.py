@@ -14,12 +14,14 @@ from burnish.core.traces import Rollout
 from burnish.core.usage import Usage
 from burnish.evaluation.forecast import Forecast
 from burnish.evaluation.outcome import Outcome, Outcomes
+from burnish.evaluation.unreadable import UnreadableReplies
 from burnish.evaluation.watch import Watch
 from burnish.programs.llm import Llm, NoReply, Samples
 from burnish.programs.program import Program
 from burnish.providers.backend import estimate_tokens
 from burnish.providers.caching import LEAST_CACHED, fixed_start
 from burnish.runtime.model import BoundModel
+from burnish.scoring.metrics.metric import Metric
 from burnish.scoring.scorer import Scorer
 from burnish.task.task import Task
 
@@ -71,6 +73,7 @@ class Evaluator:
         self._fixed = cache(lambda prompts: fixed_text(self.program, prompts, self.task.rows))
         self.forecast = Forecast(self.guess, self._read(original), self._read, self._token_price())
         self._watch = Watch(original, self.target.config.max_tokens, self.emit)
+        self._unreadable = UnreadableReplies(self.emit)
         self._known: dict[Prompts, dict[Row, Outcome]] = defaultdict(dict)
 
     def known(self, prompts: Prompts) -> Outcomes:
@@ -80,6 +83,8 @@ class Evaluator:
     async def measure(self, entrants: Sequence[Prompts], rows: Sequence[Row]) -> list[list[Outcome]]:
         """Each entrant's outcome on each row, in one batch. Known outcomes are free."""
         if work := self._unknown(entrants, rows):
+            if isinstance(self.scorer, Metric):
+                self._unreadable.expect([row for prompts, row in work if prompts == self.task.prompts])
             before = self.meter.used
             with self.meter.batch(self.cost(entrants, rows)):
                 outcomes = await gather(self._evaluate, work, width=2 * self.target.client.limiter.most)
@@ -115,6 +120,8 @@ class Evaluator:
         )
         scores = await gather(lambda rollout: self._score(row, rollout), rollouts)
         outcome = Outcome(tuple(rollouts), tuple(scores))
+        if prompts == self.task.prompts:
+            self._unreadable.see(row, outcome)
         if self.variety and outcome.outputs:
             entropy, groups = await self.variety(outcome.outputs)
             return outcome._replace(entropy=entropy, groups=tuple(groups))
