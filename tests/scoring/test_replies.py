@@ -324,6 +324,7 @@ def test_f1_is_squads(reply, target):
         (None, "[]", 1),
         ("[]", "login", 0),
         ("login", '{"returns": [],\n"delivery": [],\n"login', 0),
+        ("login", '{\n  "returns": [],\n  "login', 0),
         ("login", '{"returns": [], "login": ["locked out"]}', 1),
         ("[]", '{\n"wish": "unclear"\n}', 0),
         ("[]", "I could not say.", 0),

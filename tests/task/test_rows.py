@@ -50,6 +50,8 @@ def test_columns_are_inferred_where_one_reading_is_plain(names, prompt, expected
     ("names", "prompt", "said"),
     [
         ("text category mood", "{text}", "'category', 'mood' holds the right answers"),
+        ("text category language", "{text}", "holds the right answers"),
+        ("text order_id author", "{text}", "holds the right answers"),
         ("text output team", "{text}", "holds the right answers"),
         ("text label corrected_label", "{text}", "holds the right answers"),
         ("text gold ground_truth", "{text}", "holds the right answers"),
@@ -219,6 +221,7 @@ LETTERED = "A. oak\nB. elm\nC. fir"
     [
         (TREES, [0, 2], LETTERED),
         (TREES, ["1", "3"], LETTERED),
+        (TREES, ["0.0", "2.0"], LETTERED),
         (TREES, ["A", "c"], LETTERED),
         (TREES, ["oak", "fir"], LETTERED),
         (str(TREES), [0, 2], LETTERED),
@@ -266,3 +269,8 @@ def test_a_reply_that_only_calls_a_tool_is_scored_as_its_call():
         rows = [{"text": "Dim to 30.", "expected": [{"dim": {"level": [30]}}]}]
         assert burnish.evaluate(data=rows, model=server.model).score == 1
     assert len(server.requests) == 1
+
+
+def test_an_index_that_is_no_options_place_is_refused():
+    rows = [{"question": "Q", "choices": TREES, "answer": answer} for answer in (0, 2, "n/a")]
+    assert "'n/a' is none" in refusal(None, rows)

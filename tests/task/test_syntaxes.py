@@ -178,6 +178,11 @@ LOGIC = "Sort it.\n{% if site %}Site: {{ site.name }}{% else %}No site.{% endif 
         (LOGIC, "No site. " + LOGIC.replace("No site.", ""), "changed the logic"),
         (LOGIC, LOGIC + "{% if site %}!{% endif %}", "changed the logic"),
         ("{{#site}}{{name}}{{/site}} {{text}}", "{{name}} {{#site}}!{{/site}} {{text}}", "changed the logic"),
+        (
+            "{% if site %}\nOffer a visit at no cost.\nBe kind.\n{% endif %}{{ text }}",
+            "Offer a visit at no cost.\n{% if site %}\nBe kind.\n{% endif %}{{ text }}",
+            "took a line out of its block",
+        ),
         ('{{"a": 1}} {text}', '{"a": 1} {text}', "broke the template"),
         ('{{"a": 1}} {text}', '{text} as {{"b": 2}}', None),
         ("Sort {{text}}", "Sort {{text}}{% if x %}", "added template syntax"),

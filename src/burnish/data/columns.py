@@ -25,9 +25,7 @@ _OPTIONS = _keys("choices options endings candidates answer_choices")
 _INPUT_WRAPPERS = _keys("inputs vars item")
 _TARGET_WRAPPERS = _keys("expectations outputs reference_outputs")
 _IDS = _keys("id qid uid uuid index idx row no question_id")
-_METADATA = re.compile(
-    r"(.* )?(id|at|date|time|timestamp)|(metadata|meta|source|url|split|lang|language|model|notes?)"
-)
+_METADATA = re.compile(r"(.* )?(id|at|timestamp)|(metadata|meta|date|source|url|split|model)")
 _RATING = re.compile(r"\b(thumbs?|rating|rated|feedback|votes?|liked|helpful|score|(is|was) correct)\b")
 _TRUTH = re.compile(
     r"(ground ?truths?|gold(en)?|expected|expectations|ideal)( (answer|output|response|label|result)s?)?"
@@ -103,7 +101,9 @@ def choose_columns(
         chosen = _infer_inputs(table, rest, target)
         rest = [name for name in rest if name not in chosen]
     if target is None and needs_target and rest:
-        target = _last_left(table, rest)
+        if len(rest) > 1:
+            raise _unclear_target(table, rest)
+        target = rest[0]
     return Columns(tuple(chosen), target, conversation, history)
 
 
@@ -223,13 +223,6 @@ def _infer_inputs(table: DataTable, rest: Sequence[str], target: str | None) -> 
         f"{table.origin}: cannot tell which of {listed(rest or table.columns)} is the input. "
         "Put {column} placeholders in the prompt, or name it with --input."
     )
-
-
-def _last_left(table: DataTable, rest: Sequence[str]) -> str:
-    candidates = [name for name in rest if not _is_metadata(name)] or rest
-    if len(candidates) > 1:
-        raise _unclear_target(table, candidates)
-    return candidates[0]
 
 
 def _unclear_target(table: DataTable, names: Sequence[str]) -> InputError:

@@ -9,7 +9,7 @@ from burnish.core.errors import InputError
 from burnish.data.tables.cells import cell_text
 from burnish.data.values import parse_container
 
-_INDEX = re.compile(r"[0-9]{1,2}")
+_INDEX = re.compile(r"[0-9]{1,2}(?:\.0)?")  # pandas writes 2.0 in a column that has a gap
 _ASKS_FOR_LETTER = re.compile(r"(?i:\bletters?\b)|\bA\W{1,5}(?:or )?[B-E]\b|ABC|\bA[.)] ")
 _ASKS_FOR_INDEX = re.compile(r"\b(?:index|number|position|digit)\b|\b[01], ?[12]\b", re.IGNORECASE)
 
@@ -25,7 +25,7 @@ class OptionColumn(NamedTuple):
 
     def letter(self, options: Sequence[str], target: str) -> str:
         if self.first_index is not None:
-            return ascii_uppercase[int(target) - self.first_index]
+            return ascii_uppercase[int(float(target)) - self.first_index]
         return ascii_uppercase[options.index(target)] if self.by_text else target
 
 
@@ -84,22 +84,28 @@ def _are_letters(questions: Sequence[Question]) -> bool:
 
 def _first_index(questions: Sequence[Question], where: str) -> int | None:
     """0 or 1, if the targets are the places of the right options, counted from that. Else None."""
-    if not all(_INDEX.fullmatch(target) for _, target in questions):
+    indexes = [target for _, target in questions if _INDEX.fullmatch(target)]
+    are_texts = all(target in options for options, target in questions)
+    fitting = [first for first in (0, 1) if all(_is_a_place(*question, first) for question in questions)]
+    if not fitting and (are_texts or 2 * len(indexes) <= len(questions)):
         return None
-    fitting = [
-        first
-        for first in (0, 1)
-        if all(0 <= int(target) - first < len(options) for options, target in questions)
-    ]
     if not fitting:
-        return None
-    if all(target in options for options, target in questions):
+        stray = next(target for options, target in questions if not _is_a_place(options, target, 0))
+        raise InputError(
+            f"{where}: the targets look like places among the options, but {stray!r:.40} is none. "
+            "Mend it, or write the targets as letters."
+        )
+    if are_texts:
         doubt = "an option's place or its text"
     elif len(fitting) > 1:
         doubt = "a place counted from 0 or from 1"
     else:
         return fitting[0]
     raise InputError(f"{where}: cannot tell whether a target is {doubt}. Write the targets as letters.")
+
+
+def _is_a_place(options: Sequence[str], target: str, first: int) -> bool:
+    return bool(_INDEX.fullmatch(target)) and 0 <= float(target) - first < len(options)
 
 
 def _values_by_letter(options: dict[str, object]) -> object:

@@ -167,6 +167,8 @@ class Reader[Answer](ABC):
 
     def _standing_alone(self, lines: Sequence[str]) -> Answer | None:
         """The answer on the first of these lines, unless that line is one item of a list of answers."""
+        if lines[0].count('"') % 2:  # a piece of JSON that was cut short
+            return None
         answer = self._alone(lines[0])
         neighbour = next((line for line in lines[1:] if line.strip()), None)
         if answer is None or neighbour is None or self._alone(neighbour) in (None, answer):

@@ -33,17 +33,19 @@ _COMPUTED_ROLE = re.compile(r"^[ \t]*+\{\{[^{}\n]*role[^{}\n]*\}\}:[ \t]*$", re.
 def read_prompty(text: str, origin: str, suffix: str, role: str) -> PromptFile | None:
     """None if the text has no header, and does not open with `system:` and go on to another role."""
     found = _HEADER.match(text)
-    if found and (suffix == ".prompty" or _is_header(found["yaml"])):
+    lines = list(_ROLE_LINE.finditer(text))
+    if found and (_is_header(found["yaml"]) or any(line[1].lower() == "system" for line in lines)):
         values = typed(parse_yaml("\n" + found["yaml"], origin)) or {}
         if not isinstance(values, dict):
             raise InputError(f"{origin}: the header must hold `key: value` lines.")
         return _Prompty(text, origin, found.end(), read_header(values, origin), role)
-    if suffix == ".prompty" and text.lstrip().startswith("---"):
-        raise InputError(f"{origin}: the header is never closed. End it with a line of ---.")
-    lines = list(_ROLE_LINE.finditer(text))
-    opens_with_system = len(lines) > 1 and text.lstrip().startswith("system:")
-    if opens_with_system or (lines and suffix == ".prompty"):
+    if len(lines) > 1 and text.lstrip().startswith("system:"):
         return _Prompty(text, origin, 0, Header(), role)
+    # A run keeps the text and not the file's name, so the text alone must show what it is.
+    if suffix == ".prompty" and (lines or text.lstrip().startswith("---")):
+        raise InputError(
+            f"{origin}: the header is missing, or is never closed. Put `name:` between two lines of ---."
+        )
     return None
 
 

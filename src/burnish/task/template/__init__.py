@@ -1,5 +1,6 @@
 """A task's templates: what the names in them mean, filling them from a row, and what a rewrite must keep."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from burnish.task.template.syntaxes.plain import looks_like_a_name, slots
 from burnish.task.template.syntaxes.syntax import Slot, Syntax, Variable
 
 __all__ = ["Slot", "Template", "slots"]
+
+_WORDS_OF_A_RULE = 5  # a shorter line, such as a heading, may well stand in two places
 
 Path = tuple[str, ...]
 
@@ -160,6 +163,9 @@ class Template:
         old, new = self._structure(original), self._structure(rewrite)
         for spelling, *_ in (old - new) + (new - old):
             return f"changed the logic around {spelling:.60}"
+        conditional, always = self._lines(original)
+        if freed := (conditional - always) & self._lines(rewrite)[1]:
+            return f"took a line out of its block: {min(freed):.60}"
         return None
 
     def _has_value(self, slot: Slot) -> bool:
@@ -211,6 +217,17 @@ class Template:
     def _loosely(self, slot: Slot) -> str:
         return slot.key if self.syntax is PLAIN else "".join(slot.spelling.casefold().split())
 
+    def _lines(self, text: str) -> tuple[set[str], set[str]]:
+        """The longer lines of wording: those within a block of logic, and those outside any."""
+        inside: set[str] = set()
+        outside: set[str] = set()
+        position = 0
+        for slot in self.syntax.slots(text):
+            lines = inside if slot.within else outside
+            lines.update(_longer_lines(text[position : slot.start]))
+            position = slot.end
+        return inside, outside | _longer_lines(text[position:])
+
     def _structure(self, text: str) -> Counter[tuple[Any, ...]]:
         """Each tag with the blocks that it is in. A placeholder that is repeated in a block counts once."""
         found = self.syntax.slots(text)
@@ -236,6 +253,10 @@ class _Made(dict[Any, Any]):
         if isinstance(key, int):
             return self[str(key)]
         raise KeyError(key)
+
+
+def _longer_lines(text: str) -> set[str]:
+    return {line.strip() for line in text.splitlines() if len(re.findall(r"\w+", line)) >= _WORDS_OF_A_RULE}
 
 
 def _outermost(slot: Slot) -> int:
