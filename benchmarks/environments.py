@@ -14,9 +14,9 @@ ROOT = Path(__file__).resolve().parents[1]
 HOME = cache_dir().resolve() / "head_to_head"  # environments, and logs, which hold text from the data sets
 PACKAGES = {
     "gepa": ["gepa==0.1.4", "litellm==1.117.1"],
-    "dspy": ["dspy[optuna]==3.4.1"],
+    "dspy": ["dspy==3.5.1"],
     "promptolution": ["promptolution[api]==2.3.0"],
-    "inspect_ai": ["inspect-ai==0.3.285", "openai==3.77.0", "agent-client-protocol<1"],  # it fails with 1.2
+    "inspect_ai": ["inspect-ai==0.3.299", "openai==3.80.0"],
 }
 OLDER_PYTHONS = {"promptolution": "3.12"}  # the newest that it supports
 OFFLINE = {
