@@ -34,7 +34,8 @@ def burnish_optimize(url):
 def dspy(url):
     import dspy
 
-    dspy.configure(lm=dspy.LM("openai/m", api_base=url, api_key="none", cache=False))
+    model = dspy.LM("openai/m", api_base=url, api_key="none", cache=False, model_type="chat")
+    dspy.configure(lm=model, adapter=dspy.ChatAdapter())
     program = dspy.Predict(dspy.Signature("text -> answer", inputs.INSTRUCTION))
 
     def score(rows):

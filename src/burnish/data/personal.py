@@ -113,12 +113,11 @@ def _people(text: str) -> list[str]:
     people = [next(filter(None, match.groups())) for match in _INTRODUCED.finditer(text)]
     if names.given.isdisjoint(_WORD.findall(text.lower())):
         return people
-    found = list(_WORD.finditer(text))
-    for first, second in zip(found, [*found[1:], None], strict=True):
+    for first in _WORD.finditer(text):
         given = first[0].lower()
         if given not in names.given:
             continue
-        adjacent = second if second and text[first.end() : second.start()] == " " else None
+        adjacent = _WORD.match(text, first.end() + 1) if text.startswith(" ", first.end()) else None
         if adjacent and _is_full_name(first[0], adjacent[0], names):
             people.append(text[first.start() : adjacent.end()])
         elif given in names.commonest or _is_proper_noun(first, text):

@@ -10,6 +10,7 @@ and for pairs it agrees with McNemar's exact test.
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -45,12 +46,14 @@ def look_alpha(look: int) -> float:
     return 0.05 * 0.5 ** (look - 1)
 
 
+@cache
 def smallest_provable_gain(rows: int, *, alpha: float = 0.05) -> float | None:
     """The smallest gain in 0/1 scores that this many rows could prove, if no row gets worse."""
     fixed = bisect_left(range(rows + 1), True, key=lambda wins: _proves(wins, 0, rows, alpha))
     return fixed / rows if fixed <= rows else None
 
 
+@cache
 def typical_provable_gain(rows: int, *, alpha: float = 0.05) -> float:
     """The same if about a quarter of the rows change, some for the worse. 1.0 if none could be proved."""
 

@@ -176,7 +176,7 @@ def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
         pace = _pace(plan, target)
         scorings = rows + sum(race_size(size, race_rows, pace.first) for size in sizes)
         usual = each.proposal * sum(sizes) + each.search_row * scorings + check_cost(plan, target)
-        usual += _input_cost(plan.optimizer, plan.method.reading(plan.task).read)
+        usual += _input_cost(plan.optimizer, plan.reading.read)
         # A search that keeps finding gains goes on past its usual length.
         search += usual if usual.calls >= each.searched.calls else each.searched * _STILL_SEARCHING
         test += each.test_row * len(plan.test_rows)
@@ -185,7 +185,7 @@ def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
 
 def _with_growth(plan: Plan, costs: Sequence[UnitCosts], budget: Budget) -> list[UnitCosts]:
     """The costs once the method has added to the prompt, as far as the budget could test that."""
-    grown, most = [], plan.method.reading(plan.task).added
+    grown, most = [], plan.reading.added
     for target, each in zip(plan.targets, costs, strict=True):
         searching = _input_cost(target.config, most * plan.samples(target, "search"))
         testing = _input_cost(target.config, most * plan.samples(target, "test"))

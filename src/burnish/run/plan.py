@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from burnish.core.rows import Row
 from burnish.core.usage import Usage
 from burnish.evaluation.evaluator import Evaluator, fixed_text
 from burnish.evaluation.objective import Objective
-from burnish.methods.method import Method
+from burnish.methods.method import Method, Reading
 from burnish.programs.program import Program
 from burnish.providers.backend import estimate_tokens
 from burnish.run.grading import Grading
@@ -51,6 +52,10 @@ class Plan:
     @property
     def settings(self) -> Settings:
         return self.task.settings
+
+    @cached_property
+    def reading(self) -> Reading:
+        return self.method.reading(self.task)
 
     @property
     def models(self) -> list[ModelConfig]:

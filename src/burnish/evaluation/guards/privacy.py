@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from burnish.core.prompts import Prompts
@@ -30,6 +30,7 @@ class PrivacyGuard(Guard):
     def __init__(self, task: Task, scorer: Scorer) -> None:
         super().__init__(task, scorer)
         self._details: dict[str, set[Detail]] = {}
+        self._details_in = cache(personal_details)
 
     def check(self, prompts: Prompts, pairs: Sequence[Paired]) -> GuardCheck | None:
         if leaks := self._leaks(self._added(prompts)):
@@ -55,10 +56,10 @@ class PrivacyGuard(Guard):
         """The numbers of the search rows whose text these prompts hold, and the original does not."""
         added = self._added(prompts)
         said, original = _spaced(added), _spaced(" ".join(self.task.prompts.values()))
-        vocabulary = set(said.split())
+        vocabulary, triples = set(said.split()), _triples(added)
         rows_by_quote = defaultdict(list)
         for row in self.task.rows if added else ():
-            if _may_be_quoted(row, vocabulary):
+            if _may_be_quoted(row, vocabulary, triples):
                 for quote in _quotes(row):
                     if quote in said and quote not in original:
                         rows_by_quote[quote].append(row.number)
@@ -86,7 +87,7 @@ class PrivacyGuard(Guard):
                 (text for text, folded in self._texts if word in folded and _has(folded, word)), _ROWS_A_WORD
             )
             self._details[word] = {
-                part for text in texts for whole in personal_details(text) for part in _parts(whole)
+                part for text in texts for whole in self._details_in(text) for part in _parts(whole)
             }
         return self._details[word]
 
@@ -126,11 +127,19 @@ def _spaced(text: str) -> str:
     return f" {' '.join(words(text))} "
 
 
-def _may_be_quoted(row: Row, vocabulary: set[str]) -> bool:
+def _may_be_quoted(row: Row, vocabulary: set[str], triples: set[tuple[str, ...]]) -> bool:
     """A quick test that rules out most rows."""
+    if not row.input.isascii():
+        return True
     tokens = re.findall(r"\w+", row.input.casefold())
-    shared = sum(token in vocabulary for token in tokens)
-    return not row.input.isascii() or 3 * shared >= min(len(tokens), _QUOTE)
+    if len(tokens) > 2 * _QUOTE:
+        return not triples.isdisjoint(_triples(row.input))
+    return 3 * sum(token in vocabulary for token in tokens) >= min(len(tokens), _QUOTE)
+
+
+def _triples(text: str) -> set[tuple[str, ...]]:
+    tokens = re.findall(r"\w+", text.casefold())
+    return set(zip(tokens, tokens[1:], tokens[2:], strict=False))
 
 
 def _quotes(row: Row) -> set[str]:

@@ -10,6 +10,7 @@ from burnish.core.rows import Row
 from burnish.scoring.answers.extract import words
 from burnish.scoring.metrics.targets import parsed
 
+_MOST_CHOSEN = 20  # of one label. By then the common words are covered, and any order will do
 _COVERED = 0.25  # what a word is still worth once a chosen row has it
 _OVERHEAD = 8  # words' worth of tokens that any row costs, so that the very shortest do not always win
 
@@ -37,13 +38,13 @@ def _by_coverage(rows: list[Row], everywhere: Counter[str]) -> list[Row]:
 
     def gain(row: Row) -> float:
         features = _features(row)
-        return round(sum(worth[word] for word in features) / (len(features) + _OVERHEAD), 9)
+        return round(sum(map(worth.__getitem__, features)) / (len(features) + _OVERHEAD), 9)
 
     # Gains only fall, so a row need be weighed again only when it comes to the top.
     waiting = [(-gain(row), place) for place, row in enumerate(rows)]
     heapq.heapify(waiting)
     chosen = []
-    while waiting:
+    while waiting and len(chosen) < _MOST_CHOSEN:
         promised, place = heapq.heappop(waiting)
         if (now := -gain(rows[place])) > promised:
             heapq.heappush(waiting, (now, place))
@@ -51,7 +52,7 @@ def _by_coverage(rows: list[Row], everywhere: Counter[str]) -> list[Row]:
         chosen.append(rows[place])
         for word in _features(rows[place]):
             worth[word] *= _COVERED
-    return chosen
+    return chosen + [rows[place] for place in sorted(place for _, place in waiting)]
 
 
 def _counts(rows: Iterable[Row]) -> Counter[str]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from burnish.core.concurrent import gather
@@ -69,6 +70,7 @@ def _rewrite_tokens(prompts: Prompts) -> int:
     return 60 + 2 * estimate_tokens(messages_of(prompts))
 
 
+@lru_cache(maxsize=32)
 def fixed_wording(text: str | MetaPrompt) -> str:
     """Our own words, in a method's meta-prompts and the shared pieces, with a `GAP` for each value."""
     own = sources_in(text.package) if isinstance(text, MetaPrompt) else [text]

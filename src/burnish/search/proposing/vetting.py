@@ -63,11 +63,15 @@ class Vetting:
             self._forbid(_runs(re.split("[.?]", prompt)[0]))
         told = f"{self._original} {task.settings.requirements}"
         self._about_prompts = "prompt" in told.lower() or not self._original
+        self._wordings: set[str] = set()
         self._ours: set[tuple[str, ...]] = set()
         self._our_sentences: set[re.Pattern[str]] = set()
 
     def asking(self, wording: str) -> None:
         """Note our own words to the optimizer, which a weak one gives back as its prompt."""
+        if wording in self._wordings:
+            return
+        self._wordings.add(wording)
         self._ours |= {run for run in _runs(wording) if " ".join(run) not in self._original}
         for sentence in re.split(r"[.:?]\s|\n", wording):
             pieces = [" ".join(words(piece)) for piece in sentence.split(GAP)]
