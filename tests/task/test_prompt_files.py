@@ -155,6 +155,10 @@ def test_a_file_that_cannot_be_followed_is_refused(name, text, said):
     assert said in refusal(write(name, text), world.rows(2))
 
 
+def test_a_fault_is_placed_in_a_prompt_with_other_line_ends():
+    assert "line 2" in refusal("- role: user\r  content: 'open {text}", world.rows(2))
+
+
 def test_two_system_messages_are_refused():
     assert "of its own" in refusal(write("a.prompty", PROMPTY), world.rows(2), system="Hi")
 

@@ -44,13 +44,13 @@ def parse_yaml(text: str, origin: str) -> object:
         origin: Its name, for an error.
     """
     check_limit(len(text), MAX_YAML_BYTES, origin, "characters")
-    reader = _Reader(text, origin)
+    reader = _Reader(re.sub(r"\r\n?", "\n", text), origin)
     try:
         return reader.document()
     except MarkedYAMLError as error:
         raise reader.explain(error) from None
     except ReaderError as error:
-        line = text.count("\n", 0, error.position)
+        line = reader.text.count("\n", 0, error.position)
         raise reader.error(line, "there is a control character. Delete it.") from None
     except (AssertionError, OverflowError, ValueError) as error:  # a bad %YAML version or \U escape
         if isinstance(error, InputError):

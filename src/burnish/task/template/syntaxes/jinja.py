@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _BLOCKS = ("if", "for", "with", "filter", "macro", "call", "block", "autoescape")
 _BRANCHES = ("elif", "else")
 _IMPLICIT_NAMES = {"for": ("loop",), "macro": ("caller", "varargs", "kwargs")}
-_STATEMENT = re.compile(r"\{%[-+]?\s*(\w*)(.*?)[-+]?%\}", re.DOTALL)
+_STATEMENT = re.compile(r"\{%[-+]?\s*+(\w*+)(.*?)[-+]?%\}", re.DOTALL)
 
 
 class Jinja(Syntax):
