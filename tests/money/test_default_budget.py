@@ -10,6 +10,7 @@ from thinker import Thinker
 
 import burnish
 from burnish.cli.main import run
+from burnish.core.events import Estimate, Notice
 from burnish.core.usage import Budget, Usage
 from burnish.runtime.journal import Journal
 from burnish.runtime.spend import Spend
@@ -78,3 +79,24 @@ def test_a_lost_call_is_charged_for_no_more_input_than_its_retry_read(tmp_path):
         assert resumed.total.tokens == 416
         resumed.correct_lost(b"key", 90, price)
         assert resumed.total == journal.spent()["target"] == Usage(1, 90, 16, price(90, 16))
+
+
+def test_a_probe_ends_on_the_questions_that_its_budget_covers(server, job):
+    model, events = server.handler, []
+    server.handler = lambda body: world.vectors(body) if "input" in body else model(body)
+    job |= {"data": world.questions(60), "encoder": f"e@{server.url}", "on_event": events.append}
+    result = burnish.probe("{question}", **job)
+    assert 0.7 * 5 <= model.usd <= 5 and 1 < result.questions < 20
+    assert [event.measured for event in events if isinstance(event, Estimate)] == [False, True]
+
+
+@pytest.mark.parametrize(("usd", "enough"), [(2, False), (3, True)])
+def test_a_rewrite_keeps_enough_for_its_test_and_says_if_a_turn_went_untried(server, job, usd, enough):
+    model, events = server.handler, []
+    server.handler = lambda body: world.vectors(body) if "input" in body else model(body)
+    job |= {"data": None, "encoder": f"e@{server.url}", "on_event": events.append}
+    result = burnish.rewrite(["Write a poem.", "Shorter."], **job, budget_usd=usd)
+    assert model.usd <= usd and len(result.samples[0]) == 4
+    assert [event.measured for event in events if isinstance(event, Estimate)] == [False, True]
+    assert all(turn.rounds for turn in result.turns) == enough
+    assert any("too small" in event.text for event in events if isinstance(event, Notice)) != enough

@@ -43,6 +43,6 @@ def names_a_file(text: object) -> bool:
     return isinstance(text, str) and "." in text and os.path.isfile(text)  # noqa: PTH113 - long text is no error
 
 
-def as_caps(budget: Budget) -> dict[str, float | None]:
+def as_settings(budget: Budget) -> dict[str, float | None]:
     """The settings that stand for this budget."""
     return {"budget_calls": budget.calls, "budget_tokens": budget.tokens, "budget_usd": budget.usd}

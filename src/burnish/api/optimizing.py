@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from burnish.api import runs
 from burnish.api.blocking import blocking
-from burnish.api.calling import PromptSource, as_caps, read_settings
+from burnish.api.calling import PromptSource, as_settings, read_settings
 from burnish.api.keywords import Keywords
 from burnish.core import __version__
 from burnish.core.errors import InputError
@@ -22,7 +22,7 @@ from burnish.run.result import Result
 from burnish.run.storage import folder, snapshot, trust
 from burnish.task.settings import Settings, check
 
-_CAPS = tuple(as_caps(Budget()))
+_BUDGET_SETTINGS = tuple(as_settings(Budget()))
 
 
 async def optimize_async(
@@ -77,14 +77,14 @@ async def resume_async(
     emit, place = Announcer(on_event), expand_user(run_dir)
     given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
     trusted = given.pop("trust", False) is True
-    raised = check(Settings, {name: given.pop(name) for name in _CAPS if name in given}).budget
+    raised = check(Settings, {name: given.pop(name) for name in _BUDGET_SETTINGS if name in given}).budget
     if not trusted and (place / folder.JOURNAL).exists():
         trust.check_links(place)
     with folder.open_journal(place, new=False) as journal:
         began, budgets = snapshot.load(journal)
         began.check_given(given)
         runs.register(place)
-        was_default = not any(began.settings.get(name) for name in _CAPS)
+        was_default = not any(began.settings.get(name) for name in _BUDGET_SETTINGS)
         budget = _raised_budget(
             budgets, raised, sum(journal.spent().values(), Usage()), was_default=was_default
         )
@@ -115,15 +115,15 @@ resume = blocking(resume_async)
 
 
 def _raised_budget(budgets: Sequence[Budget], new: Budget, spent: Usage, *, was_default: bool) -> Budget:
-    """A cap that the user set stays until they raise it. The default budget gives way to any of theirs."""
+    """A budget that the user set stays until they raise it. The default budget gives way to any of theirs."""
     old = budgets[-1]
-    caps = {kind: cap for kind, cap in asdict(new).items() if cap is not None}
-    if any(cap < (getattr(old, kind) or 0) for kind, cap in caps.items()):
+    amounts = {kind: amount for kind, amount in asdict(new).items() if amount is not None}
+    if any(amount < (getattr(old, kind) or 0) for kind, amount in amounts.items()):
         raise InputError(
             f"This run's budget is {old}. It counts the whole run, so give a larger one, or none."
         )
     if new.fits(spent) < 1:
         raise InputError(f"This run has already spent more than {new}. Give a larger budget, or none.")
-    if caps and was_default and len(budgets) == 1:
+    if amounts and was_default and len(budgets) == 1:
         return new
-    return replace(old, **caps)
+    return replace(old, **amounts)

@@ -46,8 +46,10 @@ def past_runs() -> Iterator[PastRun]:
     found = []
     for entry in _index().glob("*"):
         with suppress(OSError):
-            if (path := entry.read_bytes()) and ((folder := Path(os.fsdecode(path))) / JOURNAL).is_file():
-                found.append((datetime.fromtimestamp(entry.stat().st_mtime).astimezone(), folder))
+            path = os.fsdecode(entry.read_bytes())
+            if path and Path(path, JOURNAL).is_file():
+                started = datetime.fromtimestamp(entry.stat().st_mtime).astimezone()
+                found.append((started, Path(path)))
     for started, folder in sorted(found, reverse=True):
         try:
             result = load(folder)
@@ -86,7 +88,10 @@ def load(run_dir: str | os.PathLike[str]) -> Result:
 def export(run: Result | str | os.PathLike[str], format: str = "text", *, candidate: bool = False) -> str:
     """A run's prompt as text, or for openai, anthropic, langchain or promptfoo.
 
-    That is the original unless the verdict is `better`. With `candidate`, it is the finalist in any case.
+    Args:
+        run: A result, or a run's folder.
+        format: The tool that will use it.
+        candidate: Give the finalist in any case. Otherwise it is the original unless the verdict is `better`.
     """
     result = load(run) if isinstance(run, str | os.PathLike) else run
     return render_export(result, result.decoding, format, candidate=candidate)

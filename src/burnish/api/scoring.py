@@ -14,10 +14,11 @@ from burnish.core.errors import InputError, OutOfBudget
 from burnish.core.events import Announcer, Estimate, Listener, Notice, Stage
 from burnish.core.prompts import Prompts
 from burnish.core.results import Comparison, Details, Evaluation, Probe
+from burnish.core.rows import Row
 from burnish.data.files import expand_user, read_text
 from burnish.data.split import stratified
+from burnish.evaluation.evaluator import Evaluator
 from burnish.evaluation.held_out import HeldOutTest
-from burnish.run.budget import PLANNED
 from burnish.run.choose import make_plan
 from burnish.run.context import open_evaluator
 from burnish.run.estimate import check_cost, estimate_rows, pair_cost
@@ -27,7 +28,7 @@ from burnish.task.chat import SYSTEM, USER
 from burnish.task.settings import Settings
 from burnish.task.task import load_rival
 
-_PROBE_QUESTIONS, _PROBE_FIRST_ROWS = 20, 2
+_PROBE_QUESTIONS = 20
 _FIRST_ROWS = 16  # that are scored to learn what a row costs
 
 
@@ -127,15 +128,9 @@ async def probe_async(
     emit = Announcer(on_event)
     plan = make_plan(read_settings(prompt, data, settings, emit), "probe", emit)
     emit(guess := first_guess(plan, "probe"))
-    rows = plan.task.rows[:_PROBE_QUESTIONS]
     async with open_evaluator(plan, emit, "search", guess.budget) as (context, evaluator):
         emit(Stage("Style probe"))
-        opening = evaluator.meter.used
-        await evaluator.measure([plan.task.prompts], rows[:_PROBE_FIRST_ROWS])  # to learn what a row costs
-        each = question_cost(evaluator)
-        emit(replace(estimate_rows(plan, "probe", len(rows), each, opening), measured=True))
-        affordable = (evaluator.meter.left * PLANNED).fits(each)
-        found = await run_probe(evaluator, rows[: int(max(1, min(len(rows), affordable)))])
+        found = await run_probe(evaluator, await _cover_questions(plan, evaluator))
     return found.model_copy(update={"usage": context.gateway.spend.total})
 
 
@@ -194,6 +189,25 @@ async def _cover(plan: Plan, command: str, test: HeldOutTest, prompts: Prompts) 
         whose = "budget" if plan.settings.budget else "default budget"
         emit(Notice(f"The {whose} covers {done:,} of the {len(test.rows):,} rows."))
     return done
+
+
+async def _cover_questions(plan: Plan, evaluator: Evaluator) -> list[Row]:
+    """Answer as many of the probe's questions as the budget covers, under each guidance."""
+    rows, meter = plan.task.rows[:_PROBE_QUESTIONS], evaluator.meter
+    entrants = [prompts for style in guided(plan.task).values() for prompts in style]
+    opening = meter.used
+    await evaluator.measure(entrants, rows[:1])
+    each = question_cost(evaluator)
+    evaluator.emit(replace(estimate_rows(plan, "probe", len(rows), each, opening), measured=True))
+    done = 1
+    with suppress(OutOfBudget):
+        while done < len(rows):
+            # Half at a time, since questions may cost more than expected.
+            affordable = meter.left.fits(question_cost(evaluator))
+            more = rows[done : done + int(max(1, min(len(rows), affordable / 2)))]
+            await evaluator.measure(entrants, more)
+            done += len(more)
+    return rows[:done]
 
 
 def _compared_part(settings: Settings, given: set[str]) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from burnish.api.calling import as_caps, read_settings
+from burnish.api.calling import as_settings, read_settings
 from burnish.core import __version__
 from burnish.core.errors import BurnishError, OutOfBudget
 from burnish.core.events import Listener, Progress
@@ -23,7 +23,7 @@ from burnish.task.models_file import ROLES
 Json = dict[str, Any]
 Work = Callable[["Cell", Budget, Listener], Awaitable[Json]]
 
-_HOW = ("concurrency", "cache", *as_caps(Budget()))
+_HOW = ("concurrency", "cache", *as_settings(Budget()))
 
 
 class Starved(BurnishError):
@@ -53,7 +53,7 @@ class Cell:
 
     def under(self, budget: Budget) -> Json:
         # A cell that was cut short goes on from the cache, its tests too.
-        return {"cache": True} | self.settings | as_caps(budget)
+        return {"cache": True} | self.settings | as_settings(budget)
 
 
 def digest(settings: Json) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
-from burnish.api.calling import as_caps, read_settings
+from burnish.api.calling import as_settings, read_settings
 from burnish.bench.cell import Json, digest, ignore
 from burnish.bench.cluster import on_ray
 from burnish.bench.findings import Findings
@@ -29,7 +29,7 @@ from burnish.task.settings import Settings
 
 LEDGER = "grid.sqlite"
 _UNASKED_USD = 5.0  # a grid that would cost more needs a budget
-_GRID_ONLY = {"model", "models_file", *as_caps(Budget())}
+_GRID_ONLY = {"model", "models_file", *as_settings(Budget())}
 
 
 class Options:

@@ -20,10 +20,8 @@ def at_least(result: Evaluation, least: float) -> Gate:
     score = result.score * result.rows / (result.rows + result.unscored)
     passed = round(score, 12) >= least
     counting = " with the unscored rows as wrong" if result.unscored else ""
-    return Gate(
-        passed,
-        f"the score, {score * 100:g}%{counting}, is {'not under' if passed else 'under'} {least * 100:g}%.",
-    )
+    relation = "not under" if passed else "under"
+    return Gate(passed, f"the score, {score * 100:g}%{counting}, is {relation} {least * 100:g}%.")
 
 
 def not_worse(result: Comparison) -> Gate:
@@ -40,8 +38,9 @@ def not_worse(result: Comparison) -> Gate:
 
 def conclude(result: Evaluation | Comparison, gate: Gate | None, summary: str | None) -> None:
     if summary:  # added to, since a CI job's steps share one such file
+        passed, reason = gate or (None, "")
         with expand_user(summary).open("a", encoding="utf-8") as file:
-            file.write(f"\n{render_summary(result, *gate or (None, ''))}")
+            file.write(f"\n{render_summary(result, passed, reason)}")
     if gate and not gate.passed:
         raise BurnishError(f"Failed: {gate.reason}")
     if gate:

@@ -52,11 +52,9 @@ def export(run_dir: str, format: str, candidate: bool) -> None:
             f"\nThis is the prompt for {result.model}. For another model, export its folder: {others}", "dim"
         )
     if result.prompt != result.candidate:
-        which = (
-            "this finalist is not proven better"
-            if candidate
-            else "this is the original. For the finalist, add --candidate"
-        )
+        which = "this is the original. For the finalist, add --candidate"
+        if candidate:
+            which = "this finalist is not proven better"
         notes.say(f"\nThe verdict is {result.verdict}, so {which}.", "yellow")
 
 
@@ -96,7 +94,10 @@ def _cells(run: PastRun) -> tuple[str, ...]:
     score = spent = ""
     if result := run.result:
         test, usage = result.test, result.usage
-        score = f"{test.original:.1%} → {test.optimized:.1%}" if test.rows else ""
-        spent = count(usage.calls, "call") + (f", {dollars(usage.usd)}" if usage.usd else "")
+        if test.rows:
+            score = f"{test.original:.1%} → {test.optimized:.1%}"
+        spent = count(usage.calls, "call")
+        if usage.usd:
+            spent += f", {dollars(usage.usd)}"
     folder = os.path.relpath(run.folder) if run.folder.is_relative_to(Path.cwd()) else run.folder
     return f"{run.started:%Y-%m-%d %H:%M}", run.state, score, spent, typed(folder)

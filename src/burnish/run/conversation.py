@@ -1,14 +1,13 @@
 """A search for each turn of one conversation, as in Appendix D of the entropy paper."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from burnish.core.errors import OutOfBudget, RunStopped
-from burnish.core.events import Listener, Stage
+from burnish.core.events import Listener, Notice, Stage
 from burnish.core.messages import Message, Messages
 from burnish.core.results import Rewrite, Turn
 from burnish.core.rows import Row
-from burnish.core.usage import Budget
+from burnish.core.usage import Budget, Usage
 from burnish.evaluation.evaluator import Evaluator
 from burnish.evaluation.objective import Objective
 from burnish.evaluation.outcome import Outcome, Paired
@@ -16,6 +15,7 @@ from burnish.evaluation.verdict import change, paired_test, verdict_of, win_rate
 from burnish.programs.template import TemplateProgram
 from burnish.run.budget import allow_all, allow_turn
 from burnish.run.context import RunContext, open_evaluator
+from burnish.run.estimate import UnitCosts, estimate_turns
 from burnish.run.plan import Plan
 from burnish.scoring.judge import Asked, Judge
 from burnish.scoring.scorer import Pairing
@@ -30,10 +30,10 @@ async def rewrite_conversation(plan: Plan, budget: Budget, emit: Listener) -> Re
     [row], [target] = plan.task.rows, plan.targets
     originals, turns = [row.input, *row.follow_ups], []
     rewritten = asked = row.history  # the conversation so far, with the winning turns and with the user's own
-    test_cost = plan.row_cost(target, "test") * _TEST_ROW_COSTS
     async with open_evaluator(plan, emit, "search", budget) as (context, evaluator):
         for number, text in enumerate(originals):
             emit(Stage(f"Turn {number + 1}"))
+            test_cost = _test_cost(plan, evaluator)
             allow_turn(evaluator.meter, budget, len(originals) - number, test_cost)
             asked += (Message("user", text),)
             turn = await _rewrite_turn(context, evaluator, text, rewritten, asked)
@@ -44,6 +44,15 @@ async def rewrite_conversation(plan: Plan, budget: Budget, emit: Listener) -> Re
         return await _fresh_test(
             context, await context.evaluator(target, "test", evaluator.meter), row, turns
         )
+
+
+def _test_cost(plan: Plan, evaluator: Evaluator) -> Usage:
+    """A guess, with the replies as long as they have been so far."""
+    [target], judge = plan.targets, evaluator.scorer
+    assert isinstance(judge, Judge), "a conversation has no right answers"
+    turns, samples = 1 + len(plan.task.rows[0].follow_ups), plan.samples(target, "test")
+    rollout = evaluator.target.measured.call_cost(*plan.lengths(target)) * turns
+    return (rollout + judge.cost(1, answers=1)) * (samples * _TEST_ROW_COSTS)
 
 
 async def _rewrite_turn(
@@ -61,11 +70,18 @@ async def _rewrite_turn(
     )
     optimizer = context.bind(plan.optimizer, evaluator.meter)
     search = Search(evaluator, optimizer, plan.objective(evaluator), plan.procedure)
-    with suppress(OutOfBudget):
+    ran_out = False
+    try:
         await search.scoreboard.measure([search.seed], [row])
+        if history == plan.task.rows[0].history:
+            _estimate_again(plan, search)
         await plan.method.run(search)
+    except OutOfBudget:
+        ran_out = True
     if row not in (outcomes := search.scoreboard.outcomes(search.best)):
         raise OutOfBudget
+    if ran_out and not search.history:
+        evaluator.emit(Notice("The budget is too small to try a rewrite of every turn. Raise it."))
     return Turn(
         original=text,
         rewritten=search.best.prompts[USER],
@@ -73,6 +89,15 @@ async def _rewrite_turn(
         rounds=[search.candidates[ended.best].prompts[USER] for ended in search.history],
         answer=outcomes[row].outputs[0],
     )
+
+
+def _estimate_again(plan: Plan, search: Search) -> None:
+    """From what the first turn's own answers have cost."""
+    evaluator, seed = search.evaluator, search.seed.prompts
+    conversation = evaluator.forecast.cost(seed, 1 + len(plan.task.rows[0].follow_ups))
+    test = conversation * _TEST_ROW_COSTS
+    costs = UnitCosts(conversation, test, search.optimizer.cost(seed), evaluator.meter.used)
+    evaluator.emit(estimate_turns(plan, costs))
 
 
 async def _fresh_test(context: RunContext, evaluator: Evaluator, row: Row, turns: list[Turn]) -> Rewrite:

@@ -19,7 +19,7 @@ from burnish.search.schedule import Pace, round_sizes, usual_pace
 _DEFAULT = Budget(calls=2_000, tokens=2_000_000)
 _DEFAULT_USD = 5.0
 _HEADROOM = 1.5  # over the estimate, for a procedure that must not be cut short
-_PROPOSALS_WORTH_A_RUN = 6
+_PROPOSALS_WORTH_A_RUN = 4
 _GROWTH_SHARE = 0.3  # of the budget, which testing a longer prompt may take
 _STILL_SEARCHING = 1.25
 _FIRST_ROWS = 12  # on which the original is scored before any proposal
@@ -128,14 +128,20 @@ def estimate_rows(plan: Plan, command: str, rows: int, row_cost: Usage, opening:
     )
 
 
-def estimate_turns(plan: Plan) -> Estimate:
-    """What `rewrite` will cost: a search for each turn of its one conversation."""
-    budget, [row], [costs] = budget_for(plan), plan.task.rows, guess_all(plan)
+def estimate_turns(plan: Plan, measured: UnitCosts | None = None) -> Estimate:
+    """What `rewrite` will cost: a search for each turn of its one conversation.
+
+    Args:
+        plan: What it is to do.
+        measured: What its first calls have cost, where a row is the whole conversation.
+    """
+    budget, [row] = budget_for(plan), plan.task.rows
+    costs = measured or guess_all(plan)[0]
     turns = 1 + len(row.follow_ups)
     proposals = turns * sum(round_sizes(plan.method.rounds, plan.settings))
     one_turn = costs.search_row * (1 / turns)
     whole = (costs.proposal + one_turn) * proposals + costs.search_row + costs.test_row
-    whole += check_cost(plan, plan.targets[0]) * 2
+    whole += costs.searched if measured else check_cost(plan, plan.targets[0])
     share = min(1.0, (budget * PLANNED).fits(whole))
     return Estimate(
         usage=whole * share,
@@ -144,6 +150,7 @@ def estimate_turns(plan: Plan) -> Estimate:
         command="rewrite",
         rows=turns,
         proposals=int(proposals * share),
+        measured=measured is not None,
         reasoning_tokens=_assumed_reasoning(plan),
     )
 

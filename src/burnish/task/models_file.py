@@ -27,21 +27,27 @@ class ModelsFile:
         result = dict(values)
         for role in ROLES:
             usual = self.roles.get(role)
-            if chosen := values.get(role) or usual:
-                many = isinstance(chosen, list | tuple)
-                result[role] = (
-                    [self._resolve(each, usual) for each in chosen] if many else self._resolve(chosen, usual)
-                )
+            chosen = values.get(role) or usual
+            if chosen and isinstance(chosen, list | tuple):
+                result[role] = [self._resolve(each, usual) for each in chosen]
+            elif chosen:
+                result[role] = self._resolve(chosen, usual)
         return result
 
     def _resolve(self, entry: object, usual: object) -> object:
+        """One model's settings, over those that the file has for its role and for its endpoint."""
         if not isinstance(entry, str | Mapping):
             return entry
-        spec, role = _as_spec(entry), {} if usual is None or isinstance(usual, list) else _as_spec(usual)
-        # A role's decoding settings hold for whichever model takes it.
-        spec = {key: item for key, item in role.items() if key in DECODING or "model" not in spec} | spec
-        if isinstance(name := spec.get("model"), str) and name in self.endpoints:
-            return self.endpoints[name] | spec | {"model": self.endpoints[name]["model"]}
+        spec = _as_spec(entry)
+        if usual is not None and not isinstance(usual, list):
+            inherited = _as_spec(usual)
+            if "model" in spec:  # another model takes only the role's decoding settings
+                inherited = {key: item for key, item in inherited.items() if key in DECODING}
+            spec = inherited | spec
+        name = spec.get("model")
+        if isinstance(name, str) and name in self.endpoints:
+            endpoint = self.endpoints[name]
+            return endpoint | spec | {"model": endpoint["model"]}
         return spec
 
 
@@ -72,6 +78,7 @@ def read_roles(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def read_model(entry: object, folder: Path) -> object:
+    """One role's entry, with any folder that it names made absolute from `folder`, where its file is."""
     if isinstance(entry, list):
         return [read_model(each, folder) for each in entry]
     if isinstance(entry, Mapping):
@@ -80,9 +87,13 @@ def read_model(entry: object, folder: Path) -> object:
             spec["urls"] = [spec["urls"]]
         if "model" in spec:
             spec["model"] = read_model(spec["model"], folder)
-        return spec | ({"extra": typed(spec["extra"])} if "extra" in spec else {})
-    if isinstance(entry, str) and entry.startswith("local:") and (name := entry[6:].strip()):
-        return f"local:{(folder / name).resolve()}" if os.path.isdir(folder / name) else entry  # noqa: PTH112
+        if "extra" in spec:
+            spec["extra"] = typed(spec["extra"])
+        return spec
+    if isinstance(entry, str) and entry.startswith("local:"):
+        name = entry.removeprefix("local:").strip()
+        if name and os.path.isdir(folder / name):  # noqa: PTH112
+            return f"local:{(folder / name).resolve()}"
     return entry
 
 

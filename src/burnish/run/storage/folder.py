@@ -91,11 +91,10 @@ def discard(folder: Path) -> None:
 
 
 def model_folder(folder: Path, number: int, name: str) -> Path:
-    return (
-        folder
-        / "models"
-        / f"{number + 1}-{re.sub(r'[^A-Za-z0-9.]+', '-', name.partition('@')[0])[-60:].strip('-.')}"
-    )
+    """Where the results go for the target with this number, from 0, and this name."""
+    without_address = name.partition("@")[0]
+    slug = re.sub(r"[^A-Za-z0-9.]+", "-", without_address)[-60:].strip("-.")
+    return folder / "models" / f"{number + 1}-{slug}"
 
 
 def write_result(folder: Path, result: Optimization) -> None:
