@@ -119,6 +119,7 @@ def test_macro_f1_prefers_the_prompt_that_finds_the_rare_label(field):
 
     rows = [row | {"label": dressed(row["label"])} for row in welds(1200)]
     job = {"model": lambda prompt: dressed(inspector(prompt)), "metric": "macro-f1", "field": field}
+    job["budget_calls"] = 2400  # the default would not cover all the rows
     result = burnish.compare("It is rare. {text}", "It is. {text}", rows, **job)
     # In each 400 rows, 25 cracked are found with 100 false alarms, and 275 of 375 sound.
     assert result.test.original == pytest.approx((0 + 750 / 775) / 2)
