@@ -19,6 +19,7 @@ from burnish.search.proposing.vetting import CUT_OFF, REPEAT, Rejected, Vetting,
 
 _SENTENCE = r"[^\n.]+\."
 _LONGEST_LINE = 60  # words
+_TOKENS_A_WORD, _PROSE_TOKENS = 2, 50  # of a reply with edits, at most
 _TAGGED = re.compile("<(?:add|old|prompt)>")
 _ATTEMPTS = 3  # at one round's proposals
 
@@ -88,9 +89,13 @@ class Proposer:
     async def edit(
         self, text: MetaPrompt, count: int, base: Prompts, parent: Candidate, values: Mapping[str, Any]
     ) -> tuple[list[Prompts], str]:
-        """Ask for `count` sets of edits. Gives the sound results, and the first reply's reasoning."""
+        """Ask for `count` sets of edits, of `values["most_words"]` words at most.
+
+        Gives the sound results, and the first reply's reasoning.
+        """
         [(part, _)] = self._divide(1, singly=False)
-        ask = Ask(text, base, part, values, count, wants_prompt=False)
+        longest = _TOKENS_A_WORD * (values["most_words"] + len(base[part].split())) + _PROSE_TOKENS
+        ask = Ask(text, base, part, values, count, wants_prompt=False, longest=longest)
         [replies] = await self._ask_freely([ask])
         drafts: list[Prompts] = []
         for reply in replies:
@@ -107,7 +112,15 @@ class Proposer:
     ) -> list[Prompts]:
         """Ask each small question for one sentence, and add them all to `base`, each after its prefix."""
         asks = [
-            Ask(text, base, self._editable[0], values, wants_prompt=False, pattern=_SENTENCE)
+            Ask(
+                text,
+                base,
+                self._editable[0],
+                values,
+                wants_prompt=False,
+                pattern=_SENTENCE,
+                longest=_LONGEST_LINE,
+            )
             for values in questions
         ]
         drafts: list[Prompts] = []

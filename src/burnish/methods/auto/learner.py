@@ -82,7 +82,9 @@ class Learner:
         """In case edits misled, race it against the leaders before it, and itself without examples."""
         search, leader = self._search, self._search.best
         leaner = self._enter(self._examples.removed_from(leader.prompts), (), "without examples", leader)
-        rivals = [each for each in (leaner, *self._leaders[-3:]) if each and each is not leader]
+        rivals = [
+            each for each in (leaner, *self._leaders[:1], *self._leaders[-3:]) if each and each is not leader
+        ]
         if rivals and self._calls(1) >= _SETTLED_ROWS * (1 + len(rivals)):
             search.schedule.begin_round(search.evaluator.meter.left)
             await search.select(rivals, most_rows=2 * _MOST_RACE_ROWS)

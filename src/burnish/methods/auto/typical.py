@@ -43,7 +43,7 @@ def _by_coverage(rows: list[Row], everywhere: Counter[str]) -> list[Row]:
     # Gains only fall, so a row need be weighed again only when it comes to the top.
     waiting = [(-gain(row), place) for place, row in enumerate(rows)]
     heapq.heapify(waiting)
-    chosen = []
+    chosen: list[Row] = []
     while waiting and len(chosen) < _MOST_CHOSEN:
         promised, place = heapq.heappop(waiting)
         if (now := -gain(rows[place])) > promised:

@@ -52,12 +52,13 @@ class Ask(NamedTuple):
     times: int = 1
     wants_prompt: bool = True
     pattern: str | None = None  # for a reply that is not a prompt, where the model can be held to one
+    longest: int | None = None  # tokens, beyond which the reply cannot be what was asked for
 
 
 class _Request(NamedTuple):
     messages: Messages
     draws: range
-    pattern: str | None
+    settings: dict[str, Any]
 
 
 def proposal_cost(optimizer: ModelConfig, prompts: Prompts) -> Usage:
@@ -145,7 +146,12 @@ class Optimizer:
             pattern = _reply_pattern(values["prompt"], values["placeholders"])
         first = self._drawn[messages]
         self._drawn[messages] += ask.times
-        return _Request(messages, range(first, first + ask.times), pattern)
+        settings: dict[str, Any] = {"pattern": pattern}
+        config = self.model.config
+        if ask.longest and self.model.backend.embedded and config.default_cap and not config.reasoning:
+            # On a CPU, a model that runs on would take many minutes to reach the usual cap.
+            settings |= {"max_tokens": ask.longest, "reasoning": "none"}
+        return _Request(messages, range(first, first + ask.times), settings)
 
     def _values(self, ask: Ask) -> dict[str, Any]:
         """What a meta-prompt can use."""
@@ -176,8 +182,7 @@ class Optimizer:
 
     async def _send(self, call: _Request) -> list[Reply]:
         return [
-            stored.reply
-            for stored in await self.model.sample(call.messages, call.draws, pattern=call.pattern)
+            stored.reply for stored in await self.model.sample(call.messages, call.draws, **call.settings)
         ]
 
 
