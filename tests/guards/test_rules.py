@@ -125,3 +125,21 @@ def test_a_proposal_may_speak_of_thinking_tags():
 def test_our_own_diagnosis_is_no_prompt():
     proposal = f"{world.MAGIC} It often says even where the answer is odd. {world.SEED}"
     assert "It often says" not in optimize(proposal, with_magic, world.SEED).candidate
+
+
+def test_a_rule_inside_a_templates_logic_is_never_put_back_outside_it():
+    def prompt(rule):
+        return f"Even or odd?\n{{% if vip %}}\nGreet them by title.\n{rule}{{% endif %}}\n\n{{{{ text }}}}"
+
+    rows = [row | {"vip": "yes"} for row in world.rows()]
+    rewrite = f"<prompt>{world.MAGIC}\n{prompt('')}</prompt>"
+    job = {
+        "model": world.classify,
+        "optimizer": lambda prompt: rewrite,
+        "input": ["text", "vip"],
+        "rounds": 1,
+    }
+    result = burnish.optimize(prompt(f"{CARDS}\n"), rows, **job)
+    assert any(world.MAGIC in each.prompt for each in result.details.candidates)
+    for each in result.details.candidates:
+        assert CARDS not in re.sub(r"(?s)\{% if.*endif %\}", "", each.prompt)

@@ -275,3 +275,9 @@ def test_edits_from_a_reply_that_was_cut_off_are_not_used():
         result = burnish.optimize(world.SEED, world.rows(), **job)
     assert "cut off" in result.details.candidates[1].fate
     assert "reading" not in origins(result)
+
+
+def test_a_search_on_noisy_replies_ends_though_the_budget_is_vast():
+    job = {"model": lambda prompt: parity(prompt, world.chance(prompt) < 0.5), "optimizer": world.function()}
+    result = burnish.optimize(world.SEED, world.rows(300), budget_calls=1_000_000, **job)
+    assert len(result.details.rounds) <= 9

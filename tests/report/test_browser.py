@@ -109,8 +109,9 @@ def test_the_policy_stops_any_other_script(tab, labelled):
 
 
 def test_rows_are_filtered_by_keyboard(show, labelled):
-    page = show(render_report(labelled))
-    broken = sorted(pair.row for pair in labelled.details.pairs if pair.after.score < pair.before.score)
+    pairs = [replace(pair, before=pair.after, after=pair.before) for pair in labelled.details.pairs]
+    page = show(render_report(changed(labelled, {"pairs": pairs})))
+    broken = sorted(pair.row for pair in pairs if pair.after.score < pair.before.score)
     for key in ("Tab", "Tab", "Enter", "Tab", "Tab", "Tab", "Space"):  # to Rows, then to the third filter
         page.keyboard.press(key)
     assert page.locator("[aria-pressed=true]").inner_text() == f"Broken {len(broken)}"

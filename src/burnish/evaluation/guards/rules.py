@@ -67,7 +67,7 @@ class RulesGuard(Guard):
             missing = [
                 each
                 for each in self._lost_sentences(prompts)
-                if each in own and each.text not in self._harmful
+                if each in own and each.text not in self._harmful and not self._is_conditional(each, name)
             ]
             if len(missing) <= _MOST_ON_PURPOSE:
                 self._dropped.update(each.text for each in missing if self._can_go(each))
@@ -142,6 +142,14 @@ class RulesGuard(Guard):
         text = self._text(prompts)
         missing = [label for label in self._listed_labels if not _names(text, label)]
         return missing[0] if 0 < len(missing) <= len(self._listed_labels) - 2 else None
+
+    def _is_conditional(self, sentence: Sentence, name: str) -> bool:
+        """Whether it stands in a template's logic. Put back outside that, it would hold for every row."""
+        text = self.task.prompts[name]
+        start = text.find(sentence.text)
+        later = [slot for slot in self.task.template.names(text) if slot.start >= start]
+        own = [slot for slot in later if slot.start < start + len(sentence.text)]
+        return any(slot.within for slot in later[:1]) or not all(slot.prints for slot in own)
 
     def _can_go(self, sentence: Sentence) -> bool:
         """Whether the prompt would still take its input, and name its labels, without this sentence."""

@@ -13,17 +13,16 @@ from burnish.methods.method import Method, Reading
 from burnish.search.search import Search
 from burnish.task.task import Task
 
+MOST_ROUNDS = 8  # on noisy replies some edit always seems to help, so a search would never end
 PATIENCE = 4  # rounds in a row without a new leader
 _WORDING_TOKENS = 200  # that edits typically add
-ROUNDS = (3, 2, 2, 2, 2)  # about how many candidates a search tries, for the estimate
+ROUNDS = (3, 2, 2, 2, 2, 2)  # about how many candidates a search tries, for the estimate
 
 
 async def auto(search: Search) -> None:
     learner: Learner = search.memory.setdefault("learner", Learner(search))
-    last_round = search.pool.round + search.settings.rounds if search.settings.rounds else None
-
-    def may_go_on() -> bool:
-        return last_round is None or search.pool.round < last_round
+    chosen_rounds = search.settings.rounds
+    last_round = search.pool.round + (chosen_rounds or MOST_ROUNDS)
 
     if not search.pool.round:
         # With shaping there is variety to gain, however well the original scores.
@@ -33,15 +32,15 @@ async def auto(search: Search) -> None:
         await learner.open()
 
     stale = 0
-    while may_go_on() and learner.can_afford_a_round():
+    while search.pool.round < last_round and learner.can_afford_a_round():
         if not await learner.find_errors():
             _stop(search, "The best prompt gets every search row right that it has met")
             break
         stale = 0 if await learner.improve() else stale + 1
-        if stale == PATIENCE and last_round is None:
+        if stale == PATIENCE and not chosen_rounds:
             _stop(search, f"{PATIENCE} rounds found nothing better")
             break
-    if may_go_on():
+    if search.pool.round < last_round or not chosen_rounds:
         await learner.check_leader()
 
 
