@@ -109,7 +109,8 @@ def test_the_policy_stops_any_other_script(tab, labelled):
 
 
 def test_rows_are_filtered_by_keyboard(show, labelled):
-    pairs = [replace(pair, before=pair.after, after=pair.before) for pair in labelled.details.pairs]
+    pairs = list(labelled.details.pairs)
+    pairs[::2] = [replace(pair, before=pair.after, after=pair.before) for pair in pairs[::2]]
     page = show(render_report(changed(labelled, {"pairs": pairs})))
     broken = sorted(pair.row for pair in pairs if pair.after.score < pair.before.score)
     for key in ("Tab", "Tab", "Enter", "Tab", "Tab", "Tab", "Space"):  # to Rows, then to the third filter
