@@ -7,6 +7,7 @@ import world
 from server import Server, completion
 
 import burnish
+from burnish.core.events import Estimate
 
 
 def number(prompt):
@@ -232,8 +233,10 @@ def test_the_prompt_grows_no_more_than_the_budget_can_test():
 def test_the_estimate_allows_for_the_examples():
     rows = [row | {"text": f"{'lorem ' * 20}{row['text']}"} for row in world.rows(250)]
     job = {"model": needs_examples, "optimizer": idle, "budget_calls": 300}
-    spent = burnish.optimize(world.SEED, rows, **job).usage.tokens
+    events = []
+    spent = burnish.optimize(world.SEED, rows, **job, on_event=events.append).usage.tokens
     assert spent < burnish.estimate(world.SEED, rows, **job).usage.tokens < 3 * spent
+    assert [each for each in events if isinstance(each, Estimate)][-1].usage.tokens < 2 * spent
 
 
 def test_a_judged_task_is_edited_for_the_judges_reasons():

@@ -32,6 +32,7 @@ class UnitCosts(NamedTuple):
     test_row: Usage  # scoring both prompts on one held-out row, and comparing their outputs
     proposal: Usage
     searched: Usage = Usage()  # all that the search has used so far
+    of_original: bool = True  # else of a later leader, which has what the method adds
 
 
 def budget_for(plan: Plan) -> Budget:
@@ -192,8 +193,9 @@ def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
 
 def _with_growth(plan: Plan, costs: Sequence[UnitCosts], budget: Budget) -> list[UnitCosts]:
     """The costs once the method has added to the prompt, as far as the budget could test that."""
-    grown, most = [], plan.reading.added
+    grown = []
     for target, each in zip(plan.targets, costs, strict=True):
+        most = plan.reading.added if each.of_original else 0
         searching = _input_cost(target.config, most * plan.samples(target, "search"))
         testing = _input_cost(target.config, most * plan.samples(target, "test"))
         share = min(1.0, (budget * _GROWTH_SHARE).fits(testing * (len(plan.test_rows) * len(costs))))

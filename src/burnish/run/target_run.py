@@ -138,9 +138,11 @@ class TargetRun:
         self._hold_back_test(leader)
         searching, testing = self.search.evaluator, self.test.evaluator
         row = searching.forecast.cost(leader.prompts, 1)
-        both = row * (2 * testing.samples / searching.samples) + testing.scorer.match_cost(1)
+        original = searching.forecast.cost(self._plan.task.prompts, 1)
+        both = (row + original) * (testing.samples / searching.samples) + testing.scorer.match_cost(1)
         proposal = self.search.optimizer.cost(leader.prompts)
-        self._forecaster.learn(self._number, UnitCosts(row, both, proposal, self.budget.search.used))
+        costs = UnitCosts(row, both, proposal, self.budget.search.used, leader is self.search.seed)
+        self._forecaster.learn(self._number, costs)
 
     def _hold_back_test(self, leader: Candidate) -> None:
         """Keep what testing this leader would cost, going by what search rows have cost."""
