@@ -32,7 +32,9 @@ def latency(address):
 
     at_once, rows = 256, list(inputs.rows(256 * 20))
     _warm_up(address)
-    took, _ = timed(evaluate, inputs.PROMPT, rows, model=model(address, 200), concurrency=at_once)
+    settings = {"model": model(address, 200), "concurrency": at_once, "budget_calls": 3 * len(rows)}
+    took, result = timed(evaluate, inputs.PROMPT, rows, **settings)
+    assert result.rows == len(rows)
     share = len(rows) / at_once * 0.2 / took.seconds
     measured = f"{share:.0%}: {len(rows) / took.seconds:,.0f} calls a second"
     return Finding(measured, share >= 0.9, {"calls": len(rows), **took._asdict()})
@@ -51,18 +53,18 @@ def _busy_search(name):
     from burnish.providers.compatible.transport import Transport
     from burnish.runtime.meters import Meter
 
-    post, step, steps = Transport.post, Meter.step, []
+    post, step, steps = Transport.post, Meter.batch, []
 
-    async def watched_post(self, body):
+    async def watched_post(self, path, body):
         with span(steps[-1]):
-            return await post(self, body)
+            return await post(self, path, body)
 
     def watched_step(self, expected):
         steps.append([])
         return step(self, expected)
 
     settings = {"model": name, "concurrency": tools.AT_ONCE, "budget_calls": 1500, "out": fresh() / "run"}
-    with patch.object(Transport, "post", watched_post), patch.object(Meter, "step", watched_step):
+    with patch.object(Transport, "post", watched_post), patch.object(Meter, "batch", watched_step):
         took, _ = timed(optimize, inputs.PROMPT, list(inputs.rows(500)), **settings)
     busy = sum(_seconds_full(calls, tools.AT_ONCE) for calls in steps) / took.seconds
     return {"busy": busy, "steps": len(steps), "calls": sum(map(len, steps)), **took._asdict()}

@@ -44,8 +44,8 @@ def _uses(size, served):
     yield "resume", (burnish.resume, [unfinished(run)], {})
     yield "report", (write_report, [run], {})
     yield "export", (burnish.export, [run], {"format": "langchain"})
-    yield "eval", (burnish.evaluate, [], job)
-    yield "compare", (burnish.compare, [first, second], rows)
+    yield "eval", (burnish.evaluate, [], job | {"budget_calls": 3 * size})
+    yield "compare", (burnish.compare, [first, second], rows | {"budget_calls": 6 * size})
     yield "probe", (burnish.probe, [], job)
     yield (
         "rewrite",

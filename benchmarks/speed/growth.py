@@ -38,6 +38,7 @@ def scale(address):
         for name, sizes in figures.items():
             folder = fresh()
             own = {"budget_calls": count // 10, "out": folder / "run"} if name == "optimize" else {}
+            own.setdefault("budget_calls", 3 * count)  # the default budget would not cover every row
             took, output = timed_process(*BURNISH, name, "--json", concurrency=AT_ONCE, **job, **own)
             sizes[count] = {"calls": json.loads(output)["usage"]["calls"], **took._asdict()}
     found = {

@@ -17,6 +17,7 @@ STAND_INS: dict[Kind, str] = {
 }
 
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+")
+_DIGIT, _FEWEST_DIGITS = re.compile(r"\d"), 4  # in a number that could identify someone
 _DATE = re.compile(
     r"\d{4}[-.]\d\d[-.]\d\d|\d\d?[-.]\d\d?[-.]\d{4}|\d+\.\d{1,2}|(?:19|20)\d\d[ -]+(?:19|20)\d\d"
 )
@@ -44,6 +45,9 @@ _INTRODUCED = re.compile(
     r"|(?i:my name is )([^\W\d_]+(?: (?!and\b|i\b)[^\W\d_]+)?)"
     r"|(?:我叫|我是|姓名[:：]?)([\u4e00-\u9fff]{2,3})(?![\u4e00-\u9fff])"
 )
+# Searching for that pattern is slow, and in plain ASCII without a dash it needs one of these words.
+_CUE_WORDS = "name named this am i'm dear mr mrs ms miss dr prof signed from regards sincerely thanks thank"
+_CUES = frozenset([*_CUE_WORDS.split(), "cheers", "best", "yours", "here"])
 _LOCALES = (
     "en",
     "en_US",
@@ -87,10 +91,12 @@ def personal_details(text: str) -> list[Detail]:
     if "@" in text:
         details += [Detail("email address", found) for found in _EMAIL.findall(text)]
         text = _EMAIL.sub("\n", text)
-    if re.search(r"\d", text):
+    digits = len(_DIGIT.findall(text))
+    if digits >= _FEWEST_DIGITS:
         numbers = (match[match.lastgroup or 0] for match in _NUMBER.finditer(text))
         details += [Detail("number", number) for number in numbers if not _DATE.fullmatch(number)]
-        details += [Detail("street address", found) for found in _STREET.findall(text)]
+    if digits and (streets := _STREET.findall(text)):
+        details += [Detail("street address", found) for found in streets]
         text = _STREET.sub("\n", text)
     return details + [Detail("name", name) for name in _people(text)]
 
@@ -110,8 +116,11 @@ def without(text: str, details: list[Detail]) -> str:
 
 def _people(text: str) -> list[str]:
     names = _names()
-    people = [next(filter(None, match.groups())) for match in _INTRODUCED.finditer(text)]
-    if names.given.isdisjoint(_WORD.findall(text.lower())):
+    said = set(_WORD.findall(text.lower()))
+    people = []
+    if not (_CUES.isdisjoint(said) and text.isascii() and "-" not in text):
+        people += [next(filter(None, match.groups())) for match in _INTRODUCED.finditer(text)]
+    if names.given.isdisjoint(said):
         return people
     for first in _WORD.finditer(text):
         given = first[0].lower()

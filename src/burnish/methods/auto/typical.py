@@ -4,7 +4,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from burnish.core.rows import Row
 from burnish.scoring.answers.extract import words
@@ -27,9 +27,13 @@ def telling_first(rows: Sequence[Row], label_of: Callable[[Row], str | None]) ->
 
 def most_alike(row: Row, others: Iterable[Row]) -> Row | None:
     own = _features(row)
-    return max(
-        others, key=lambda other: len(own & _features(other)) / len(own | _features(other)), default=None
-    )
+
+    def overlap(other: Row) -> float:
+        theirs = _features(other)
+        shared = len(own & theirs)
+        return shared / (len(own) + len(theirs) - shared)
+
+    return max(others, key=overlap, default=None)
 
 
 def _by_coverage(rows: list[Row], everywhere: Counter[str]) -> list[Row]:
@@ -56,7 +60,7 @@ def _by_coverage(rows: list[Row], everywhere: Counter[str]) -> list[Row]:
 
 
 def _counts(rows: Iterable[Row]) -> Counter[str]:
-    return Counter(word for row in rows for word in _features(row))
+    return Counter(chain.from_iterable(map(_features, rows)))
 
 
 @lru_cache(maxsize=4096)

@@ -37,9 +37,10 @@ _JSON_ATTEMPTS = 100  # a failed attempt can cost a pass over the text
 
 def plain(text: str) -> str:
     """The text with one form for each character: `Ｃ` is `C`, and accents are composed."""
-    if not text.isascii():  # in chunks, because a long run of accents takes quadratic time
-        text = _CHUNK.sub(lambda chunk: unicodedata.normalize("NFC", chunk[0]), text)
-    return text.translate(_PLAIN)
+    if text.isascii():
+        return text.replace("\r", "")
+    # In chunks, because a long run of accents takes quadratic time.
+    return _CHUNK.sub(lambda chunk: unicodedata.normalize("NFC", chunk[0]), text).translate(_PLAIN)
 
 
 def fold(text: str) -> str:
@@ -55,7 +56,13 @@ def bare(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Folded words and numbers. Chinese, Japanese and Thai go by character."""
-    return _WORD.findall(fold(text))
+    found = []
+    for piece in plain(text).casefold().split():
+        if piece.isascii() and piece.isalpha():  # most are, and the pattern is ten times slower
+            found.append(piece)
+        else:
+            found += _WORD.findall(piece)
+    return found
 
 
 def whole(phrase: str, pattern: str) -> str:

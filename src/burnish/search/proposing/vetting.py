@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from burnish.core.messages import Reply
 from burnish.core.prompts import Prompts
@@ -55,6 +55,7 @@ class Vetting:
         self._program = program
         self._shown: set[Row] = set()
         self._passages: set[tuple[str, ...]] = set()
+        self._passage_lengths: set[int] = set()
         # What several rows share, or the original prompt says, is the task's wording and not an example's.
         counts = Counter(run for row in task.rows[:200] for run in _runs(row.input[:2000]))
         self._common = {run for run, count in counts.items() if count > 2}
@@ -87,7 +88,9 @@ class Vetting:
             self._forbid(_runs(row.input[:2000]) | _runs(row.target or "", _RUN))
 
     def _forbid(self, runs: set[tuple[str, ...]]) -> None:
-        self._passages |= {run for run in runs - self._common if " ".join(run) not in self._original}
+        own = {run for run in runs - self._common if " ".join(run) not in self._original}
+        self._passages |= own
+        self._passage_lengths.update(map(len, own))
 
     def repair(self, text: str, part: str) -> str:
         """`text` with its placeholders spelt as in the original. Raises if they differ, or if it copies."""
@@ -107,8 +110,8 @@ class Vetting:
         echoes = any(pattern.search(" ".join(said)) for pattern in self._our_sentences)
         if meta or echoes or not self._ours.isdisjoint(_runs(text)):
             return "repeats the request for a prompt"
-        for length in {len(run) for run in self._passages}:
-            if any(tuple(said[start : start + length]) in self._passages for start in range(len(said))):
+        for length in self._passage_lengths:
+            if not self._passages.isdisjoint(_windows(said, length)):
                 return "copies an example"
         return None
 
@@ -135,5 +138,8 @@ class Vetting:
 def _runs(text: str, shortest: int = 5) -> set[tuple[str, ...]]:
     said = words(text)
     length = min(len(said), _RUN)
-    starts = range(len(said) - length + 1) if length >= shortest else ()
-    return {tuple(said[start : start + length]) for start in starts}
+    return set(_windows(said, length)) if length >= shortest else set()
+
+
+def _windows(said: Sequence[str], length: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(said[start:] for start in range(length)), strict=False)
