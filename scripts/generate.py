@@ -59,6 +59,8 @@ def accepted(annotation):
             names.append(f"Literal[{json.dumps(arguments)[1:-1]}]")
         elif origin is tuple:
             names += [accepted(arguments[0]), f"Sequence[{accepted(arguments[0])}]"]
+        elif origin is list:
+            names.append("Sequence[object]")
         elif origin is dict or (origin is None and each is not typing.Any and issubclass(each, BaseModel)):
             names.append("Fields")
         elif origin:

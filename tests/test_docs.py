@@ -52,7 +52,7 @@ def answer(body):
 @pytest.fixture
 def scripted(monkeypatch):
     """No example reaches a provider or loads a model."""
-    names, opened, estimate = {}, ModelResolver._open, entropy.entropy_and_groups
+    names, opened, estimate = {}, ModelResolver.open, entropy.entropy_and_groups
 
     def on_loopback(self, model):
         if not (callable(model) or "parrot:" in str(model)):
@@ -67,7 +67,7 @@ def scripted(monkeypatch):
     def without_a_model(texts, estimator="default", encoder=None):
         return estimate(texts, estimator=estimator, encoder=encoder if callable(encoder) else hashed)
 
-    monkeypatch.setattr(ModelResolver, "_open", on_loopback)
+    monkeypatch.setattr(ModelResolver, "open", on_loopback)
     monkeypatch.setattr(ModelResolver, "encoder", lambda self, named: None)
     monkeypatch.setattr(entropy, "entropy_and_groups", without_a_model)
     monkeypatch.syspath_prepend(Path.cwd())

@@ -17,7 +17,7 @@ def start(_):
         "--help": (*BURNISH, "--help"),
         "import burnish": (sys.executable, "-c", "import burnish"),
         "from burnish import optimize": (sys.executable, "-c", "from burnish import optimize"),
-        "import dspy": (interpreter("dspy"), "-c", "import dspy"),
+        "import dspy": (interpreter("dspy"), "-c", "from dspy import Predict"),  # it loads on first use
     }
     _, *turns = ({name: timed_process(*each)[0].seconds for name, each in commands.items()} for _ in range(4))
     seconds = {name: median(turn[name] for turn in turns) for name in commands}

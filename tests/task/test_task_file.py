@@ -90,7 +90,7 @@ def read(text, **given):
 def test_paths_are_relative_to_the_file():
     Path("tasks/small").mkdir(parents=True)
     found = read("data: rows.csv\nmetric: m.py:f\nprompt-file: ~p.txt\nmodel: local:small\nencoder: small\n")
-    assert (found.data, found.prompt_file) == (Path("tasks/rows.csv"), Path("tasks/~p.txt"))
+    assert (found.data, *found.prompt_file) == (Path("tasks/rows.csv"), Path("tasks/~p.txt"))
     assert found.metric == str(Path("tasks/m.py:f"))
     assert found.model[0].model == found.encoder.model == f"local:{Path('tasks/small').resolve()}"
 
@@ -105,7 +105,7 @@ def test_flags_win():
         0,
         2,
     )
-    assert found.prompt_file is found.sheet is found.test_size is None
+    assert found.prompt_file is found.sheet is found.test_size == ()
 
 
 def test_keywords_may_be_in_any_case():

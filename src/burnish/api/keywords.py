@@ -14,20 +14,32 @@ class Keywords(TypedDict, total=False):
     """A task file. The other keywords win over it."""
     trust: bool | None
     """Let a file from someone else run its code, and send keys where it says."""
-    prompt_file: FilePath | None
-    """A file that holds the user message."""
+    prompt_file: FilePath | Sequence[FilePath] | None
+    """A file that holds the user message. With --run, one for each of the program's prompts."""
+    prompts: Fields | None
+    """A program's prompts, by name."""
     system: str | None
     """The system message."""
     system_file: FilePath | None
     """A file that holds the system message."""
-    edit: Literal["system", "user", "both"] | None
-    """What to rewrite. By default the system message, if there is one."""
+    edit: Literal["system", "user", "both", "tools", "schema"] | None
+    """What to rewrite: messages, or descriptions. By default the system message, if there is one."""
     template: Literal["jinja", "mustache", "format", "plain"] | None
     """The prompt's syntax. It is inferred where that is plain."""
     var: Fields | None
     """A value for a placeholder that is not a column."""
     literal: str | Sequence[str] | None
     """A name in braces that is plain text."""
+    tools: FilePath | Sequence[object] | None
+    """The functions that the target may call, in OpenAI's layout: a JSON file, or a column."""
+    run: str | None
+    """A program that reads a row as JSON on standard input, and prints its answer."""
+    program: Function | None
+    """A Python program: a function of the prompts, a row and `llm`."""
+    program_seconds: float | None
+    """How long a program may take on one row, apart from waiting for the model (120)."""
+    program_calls: int | None
+    """How many calls a program may make on one row (50)."""
     sheet: str | None
     """The sheet of a workbook."""
     input: str | Sequence[str] | None
@@ -36,6 +48,10 @@ class Keywords(TypedDict, total=False):
     """The column of right answers."""
     group: str | None
     """Rows that share this column's value stay on one side of the split, and count as one in a test."""
+    feedback: str | None
+    """The column of people's comments on a logged reply."""
+    rating: str | None
+    """The column of people's marks for a logged reply."""
     shots: int | None
     """Rows that fill a few-shot template (5)."""
     shots_data: object | None
@@ -62,6 +78,12 @@ class Keywords(TypedDict, total=False):
     """What a good answer is, for the judge and the optimizer."""
     rubric: str | None
     """Criteria for the judge."""
+    criterion: str | Sequence[str] | None
+    """A quality that the judge scores alone."""
+    rule: str | Sequence[str] | None
+    """A hard rule for replies. The judge checks each alone, and it is a guard."""
+    judge_form: Literal["written", "token"] | None
+    """Whether the judge reasons in writing, or answers in one weighed token."""
     judge: str | Fields | Function | None
     """The model that judges. By default the first model."""
     test_judge: str | Fields | Function | None
@@ -74,6 +96,12 @@ class Keywords(TypedDict, total=False):
     """The sentence encoder: a hub id, a folder, or a model at an endpoint."""
     method: str | Function | None
     """How to search. By default auto."""
+    goal: Literal["better", "cheaper"] | None
+    """A higher score, or the same score for less."""
+    margin: float | None
+    """The most points that a cheaper prompt may lose (2)."""
+    baseline_model: str | Fields | Function | None
+    """The model that the original prompt is scored on, where --model is to replace it."""
     paper: bool | None
     """Follow the method's paper, with its numbers."""
     optimizer: str | Fields | Function | None
@@ -126,6 +154,8 @@ class Keywords(TypedDict, total=False):
     """Calls at once to each model."""
     out: FilePath | None
     """The run's folder. It must be new or empty."""
+    track: Literal["mlflow"] | None
+    """Log the run to this tracker."""
 
 
 class CompareKeywords(Keywords, total=False):

@@ -15,6 +15,7 @@ from burnish.run.conversation import rewrite_conversation
 from burnish.run.estimate import estimate_turns
 from burnish.run.plan import Plan
 from burnish.task.settings import Settings
+from burnish.task.written import only_prompt_file
 
 _ROUNDS = 3
 
@@ -47,7 +48,7 @@ def plan_rewrite(turns: Sequence[str] | str, settings: Mapping[str, Any], emit: 
     if sum(way is not None for way in ways) > 1:
         raise InputError("Give the conversation in one way: with --turn, as --data, or as one --prompt.")
     read = read_settings(prompt, [{"turns": turns}] if turns else data, given, emit)
-    fixed = {"prompt": None, "prompt_file": None, "metric": "judge", "test_size": 0, "edit": "user"}
+    fixed = {"prompt": None, "prompt_file": (), "metric": "judge", "test_size": 0, "edit": "user"}
     usual = {"method": read.method or "spo-entropy", "rounds": read.rounds or _ROUNDS}
     conversation = {"data": _conversation(read), "requirements": read.requirements or ""}
     plan = make_plan(read.model_copy(update=fixed | usual | conversation), "rewrite", emit)
@@ -64,7 +65,8 @@ def _conversation(settings: Settings) -> object:
     """The rows, or else the prompt as the only turn."""
     if settings.data is not None:
         return settings.data
-    text = read_text(expand_user(settings.prompt_file)) if settings.prompt_file else settings.prompt or ""
+    file = only_prompt_file(settings)
+    text = read_text(expand_user(file)) if file else settings.prompt or ""
     if not text.strip():
         raise InputError(
             "There is no conversation. Pass each turn with --turn, or a file of one with --data."

@@ -150,7 +150,8 @@ def plan_comparison(
     )
     part = _compared_part(read, set(given))
     setting = "system" if part == SYSTEM else "prompt"
-    plan = make_plan(read.model_copy(update={setting: old, f"{setting}_file": None}), "compare", emit)
+    no_file: dict[str, Any] = {"system_file": None} if part == SYSTEM else {"prompt_file": ()}
+    plan = make_plan(read.model_copy(update={setting: old, **no_file}), "compare", emit)
     if not plan.task.file:
         emit(Notice(f"Comparing them as {part} messages{'' if read.edit else ' (see --edit)'}."))
     after = load_rival(plan.whole, setting, new)

@@ -108,7 +108,9 @@ def _can_be_a_placeholder(column: str) -> bool:
 def _with_paths_from(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings, with each path as a task file in this folder must give it."""
     values = dict(given)
-    for key in ("data", "prompt_file", "system_file"):
+    if "prompt_file" in values:
+        values["prompt_file"] = _seen_from(folder, *values["prompt_file"])
+    for key in ("data", "system_file"):
         if key in values:
             values[key] = _seen_from(folder, values[key])
     if ".py:" in values.get("metric", ""):

@@ -24,8 +24,8 @@ from burnish.cli.options import (
 )
 from burnish.cli.usage import Command
 
-_SCORING = ("Prompt", "Rows", "Metric", "Judge and entropy", "Model")
-_RUN = [*settings("Budget and run", without=["out"]), TRUST, JSON]
+_SCORING = ("Prompt", "Program", "Rows", "Metric", "Judge and entropy", "Model")
+_RUN = [*settings("Budget and run", without=["out", "track"]), TRUST, JSON]
 _A_AND_B = [
     click.Argument(["first"], type=FILE, metavar="A.txt"),
     click.Argument(["second"], type=FILE, metavar="B.txt"),
@@ -33,13 +33,19 @@ _A_AND_B = [
 _REWRITING = settings(
     *("prompt", "prompt_file", "system", "system_file", "data", "sheet", "input"),
     *("Judge and entropy", "Search", "Model"),
-    without=["allow_turns"],
+    without=["allow_turns", "goal", "margin", "baseline_model"],
 )
 
 
 @click.command(
     cls=Command,
-    params=[TASK_FILE, *settings(*_SCORING, "Held-out rows", "Search"), *_RUN, *settings("out"), DRY_RUN],
+    params=[
+        TASK_FILE,
+        *settings(*_SCORING, "Held-out rows", "Search"),
+        *_RUN,
+        *settings("out", "track"),
+        DRY_RUN,
+    ],
 )
 def optimize(as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Search for a better prompt, and test it on held-out rows.

@@ -9,7 +9,8 @@ from burnish.core.usage import Budget, Usage
 
 FORMAT = 1  # of result.json
 
-Verdict = Literal["better", "risky", "unproven", "no_gain", "untested"]
+Verdict = Literal["better", "no_worse", "risky", "unproven", "no_gain", "untested"]
+SAFE_TO_SHIP: tuple[Verdict, ...] = ("better", "no_worse")
 Interval = tuple[float, float]
 Preference = Literal[1, 0, -1]
 PREFERENCES = {1: "varied answers", 0: "neither varied nor consistent answers", -1: "consistent answers"}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from burnish.core.messages import Messages
+from burnish.core.messages import Image, Messages
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -15,3 +15,8 @@ class Row:
     history: Messages = ()  # the conversation before `input`
     follow_ups: tuple[str, ...] = ()  # user turns after `input`, each sent once the model has answered
     options: tuple[str, ...] = ()  # of a multiple-choice question, where the data lists them; the first is A
+    images: tuple[Image, ...] = ()  # that go with `input`
+    retrieved: str = ""  # for a judge: what a program found and showed the model while it worked on this row
+    logged_reply: str | None = None  # what the model said in production, which may be wrong
+    comment: str = ""  # what a person said of that reply
+    rating: float | None = None  # a person's mark for it, from 0 (the worst) to 1

@@ -26,6 +26,8 @@ class Request:
     row: tuple[tuple[str, str], ...] = ()  # for a user's pipeline, which fills the prompt itself
     reasoning: Effort | None = None  # None: the model's own default
     tools: str | None = None  # a list of functions in OpenAI's layout, as JSON text
+    tool_choice: str | None = None  # "none", "required", or the name of the one function that must be called
+    stop: tuple[str, ...] = ()  # the reply ends before the first of these
     # These two change what a call costs, and not its reply.
     fixed: Messages = ()  # the start that other requests share; its last message may be a part of one
     flex: bool = False  # ask for the flex tier

@@ -54,7 +54,7 @@ class ModelResolver:
         self._settings = settings
         self._emit = emit
         self._functions: list[object] = []
-        self.targets = [self._open(model) for model in settings.model or [DEFAULT_MODEL]]
+        self.targets = [self.open(model) for model in settings.model or [DEFAULT_MODEL]]
         if len({spec.model_dump_json() for _, spec in self.targets}) < len(self.targets):
             raise InputError("One model is named twice. Name each once.")
 
@@ -116,7 +116,7 @@ class ModelResolver:
     def _helper(self, named: Model | None, role: str) -> OpenModel:
         if named is None or (isinstance(named, ModelSpec) and not named.model):
             named = self._first_target_with(named or ModelSpec())
-        model = self._open(named)
+        model = self.open(named)
         if model.backend.takes_row:
             raise InputError(
                 f"{model.backend.name} takes a row, so it cannot be the {role}. Name a model as `{role}`."
@@ -134,7 +134,8 @@ class ModelResolver:
             changes["api"] = "chat"
         return spec.model_copy(update=changes)
 
-    def _open(self, named: Model) -> OpenModel:
+    def open(self, named: Model) -> OpenModel:
+        """A model for any role, with its price."""
         if callable(named):
             if named not in self._functions:
                 self._functions.append(named)

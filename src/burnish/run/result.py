@@ -5,8 +5,13 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from burnish.core.errors import InputError
-from burnish.core.results import Optimization
+from burnish.core.messages import as_dicts
+from burnish.core.prompts import Prompts
+from burnish.core.results import SAFE_TO_SHIP, Optimization
 from burnish.report.export.decoding import Decoding
+from burnish.run.plan import Target
+from burnish.task.chat import messages_of
+from burnish.task.task import Task
 
 
 class Result(Optimization):
@@ -64,3 +69,18 @@ class Result(Optimization):
         from burnish.report.html.run import render_inline
 
         return render_inline(self)
+
+
+def prompt_fields(task: Task, target: Target, finalist: Prompts, verdict: str) -> dict[str, Any]:
+    """The fields of a `Result` that hold its prompts, and say how to fill them."""
+    chosen = finalist if verdict in SAFE_TO_SHIP else task.prompts
+    return {
+        "prompt": task.show(chosen),
+        "prompts": {name: text for name, text in chosen.items() if text},
+        "candidate": task.show(finalist),
+        "original_prompt": task.show(task.prompts),
+        "messages": as_dicts(messages_of(chosen)),
+        "candidate_messages": as_dicts(messages_of(finalist)),
+        "inputs": task.columns.inputs,
+        **target.program.describe(chosen),
+    }

@@ -15,7 +15,8 @@ from burnish.core.usage import Budget
 from burnish.evaluation.outcome import Outcome, Paired, scored_pairs, scores_of
 from burnish.evaluation.verdict import paired_test, verdict_of
 from burnish.run.context import RunContext
-from burnish.run.target_run import TargetRun, prompt_fields
+from burnish.run.result import prompt_fields
+from burnish.run.target_run import TargetRun
 from burnish.search.racing import FINALISTS, lead
 from burnish.search.search import Search
 

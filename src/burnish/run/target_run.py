@@ -7,7 +7,6 @@ from typing import Any
 from burnish.core import __version__
 from burnish.core.errors import OutOfBudget
 from burnish.core.events import Stage
-from burnish.core.messages import as_dicts
 from burnish.core.prompts import Prompts
 from burnish.core.results import Details, Test, Tried
 from burnish.core.usage import Budget
@@ -19,11 +18,11 @@ from burnish.run.context import RunContext
 from burnish.run.estimate import UnitCosts
 from burnish.run.forecaster import Forecaster
 from burnish.run.plan import Target
+from burnish.run.result import prompt_fields
 from burnish.runtime.model import LONG_REASONING, ModelConfig
 from burnish.search.candidate import Candidate
 from burnish.search.search import Search
 from burnish.search.shaping.opening import PROBE
-from burnish.task.chat import messages_of
 from burnish.task.task import Task
 
 _FIRST_ROWS = 12  # the most that the original meets before the method starts
@@ -189,21 +188,6 @@ class TargetRun:
         found = test.conclude(finalist, self._tested, look)
         quoted = [number for guard in search.objective.guards for number in guard.quoted_rows(finalist)]
         return found | {"details": details, "preference": search.objective.preference, "quoted_rows": quoted}
-
-
-def prompt_fields(task: Task, target: Target, finalist: Prompts, verdict: str) -> dict[str, Any]:
-    """The fields of a `Result` that hold its prompts, and say how to fill them."""
-    chosen = finalist if verdict == "better" else task.prompts
-    return {
-        "prompt": task.show(chosen),
-        "prompts": {name: text for name, text in chosen.items() if text},
-        "candidate": task.show(finalist),
-        "original_prompt": task.show(task.prompts),
-        "messages": as_dicts(messages_of(chosen)),
-        "candidate_messages": as_dicts(messages_of(finalist)),
-        "inputs": task.columns.inputs,
-        **target.program.describe(chosen),
-    }
 
 
 def _decoding(target: ModelConfig) -> Decoding:

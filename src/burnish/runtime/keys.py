@@ -30,6 +30,8 @@ def request_keys(model: str, request: Request, draw: Draw, indices: Sequence[int
     parts: list[object] = [model, messages, request.row, request.options, decoding, draw]
     if request.reasoning or request.tools:
         parts.append((request.reasoning, request.tools))
+    if request.tool_choice or request.stop:
+        parts.append({"tool_choice": request.tool_choice, "stop": request.stop})
     content = json.dumps(parts)
     return [digest(f"{content}{index}") for index in indices]
 

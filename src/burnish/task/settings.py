@@ -31,6 +31,8 @@ Model = str | ModelSpec | Function
 
 
 def _as_list(value: object) -> object:
+    if value is None:
+        return []
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -41,6 +43,7 @@ def _as_text(value: object) -> object:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+Paths = Annotated[tuple[Path, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
 Functions = Annotated[
     tuple[str | Function, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
 ]
@@ -69,7 +72,7 @@ class AsFlag(NamedTuple):
 
 
 PROMPT, ROWS, SPLIT, METRIC, JUDGE = "Prompt", "Rows", "Held-out rows", "Metric", "Judge and entropy"
-SEARCH, MODEL, RUN = "Search", "Model", "Budget and run"
+PROGRAM, SEARCH, MODEL, RUN = "Program", "Search", "Model", "Budget and run"
 
 
 class Settings(Strict):
@@ -77,14 +80,16 @@ class Settings(Strict):
 
     prompt: Annotated[str | None, AsFlag(PROMPT, "TEXT")] = None
     """The user message, with {column} placeholders."""
-    prompt_file: Annotated[Path | None, AsFlag(PROMPT, "FILE")] = None
-    """A file that holds the user message."""
+    prompt_file: Annotated[Paths, AsFlag(PROMPT, "FILE")] = ()
+    """A file that holds the user message. With --run, one for each of the program's prompts."""
+    prompts: dict[str, str] = Field(default_factory=dict)
+    """A program's prompts, by name."""
     system: Annotated[str | None, AsFlag(PROMPT, "TEXT")] = None
     """The system message."""
     system_file: Annotated[Path | None, AsFlag(PROMPT, "FILE")] = None
     """A file that holds the system message."""
-    edit: Annotated[Literal["system", "user", "both"] | None, AsFlag(PROMPT)] = None
-    """What to rewrite. By default the system message, if there is one."""
+    edit: Annotated[Literal["system", "user", "both", "tools", "schema"] | None, AsFlag(PROMPT)] = None
+    """What to rewrite: messages, or descriptions. By default the system message, if there is one."""
     template: Annotated[Literal["jinja", "mustache", "format", "plain"] | None, AsFlag(PROMPT)] = None
     """The prompt's syntax. It is inferred where that is plain."""
     var: Annotated[dict[str, str], BeforeValidator(_as_text), AsFlag(PROMPT, "NAME=VALUE")] = Field(
@@ -93,6 +98,17 @@ class Settings(Strict):
     """A value for a placeholder that is not a column."""
     literal: Annotated[Names, AsFlag(PROMPT, "NAME")] = ()
     """A name in braces that is plain text."""
+    tools: Annotated[Path | list[Any] | None, AsFlag(PROMPT, "FILE")] = None
+    """The functions that the target may call, in OpenAI's layout: a JSON file, or a column."""
+
+    run: Annotated[str | None, AsFlag(PROGRAM, "COMMAND")] = None
+    """A program that reads a row as JSON on standard input, and prints its answer."""
+    program: Function | None = None
+    """A Python program: a function of the prompts, a row and `llm`."""
+    program_seconds: Annotated[PositiveFloat, AsFlag(PROGRAM, "N")] = 120
+    """How long a program may take on one row, apart from waiting for the model (120)."""
+    program_calls: Annotated[PositiveInt, AsFlag(PROGRAM, "N")] = 50
+    """How many calls a program may make on one row (50)."""
 
     data: Annotated[Any, AsFlag(ROWS, "FILE")] = None
     """The rows: CSV, TSV, JSON, JSON Lines, Excel or Parquet."""
@@ -104,6 +120,10 @@ class Settings(Strict):
     """The column of right answers."""
     group: Annotated[str | None, AsFlag(ROWS, "COLUMN")] = None
     """Rows that share this column's value stay on one side of the split, and count as one in a test."""
+    feedback: Annotated[str | None, AsFlag(ROWS, "COLUMN")] = None
+    """The column of people's comments on a logged reply."""
+    rating: Annotated[str | None, AsFlag(ROWS, "COLUMN")] = None
+    """The column of people's marks for a logged reply."""
     shots: Annotated[PositiveInt, AsFlag(ROWS, "N")] = 5
     """Rows that fill a few-shot template (5)."""
     shots_data: Annotated[Any, AsFlag(ROWS, "FILE")] = None
@@ -133,6 +153,12 @@ class Settings(Strict):
     """What a good answer is, for the judge and the optimizer."""
     rubric: Annotated[str | None, AsFlag(JUDGE, "TEXT")] = None
     """Criteria for the judge."""
+    criterion: Annotated[Names, AsFlag(JUDGE, "TEXT")] = ()
+    """A quality that the judge scores alone."""
+    rule: Annotated[Names, AsFlag(JUDGE, "TEXT")] = ()
+    """A hard rule for replies. The judge checks each alone, and it is a guard."""
+    judge_form: Annotated[Literal["written", "token"] | None, AsFlag(JUDGE)] = None
+    """Whether the judge reasons in writing, or answers in one weighed token."""
     judge: Annotated[Model | None, AsFlag(JUDGE, "MODEL")] = None
     """The model that judges. By default the first model."""
     test_judge: Annotated[Model | None, AsFlag(JUDGE, "MODEL")] = None
@@ -146,6 +172,12 @@ class Settings(Strict):
 
     method: Annotated[str | Function | None, AsFlag(SEARCH, "NAME")] = None
     """How to search. By default auto."""
+    goal: Annotated[Literal["better", "cheaper"], AsFlag(SEARCH)] = "better"
+    """A higher score, or the same score for less."""
+    margin: Annotated[Annotated[float, Field(gt=0, lt=100)], AsFlag(SEARCH, "POINTS")] = 2
+    """The most points that a cheaper prompt may lose (2)."""
+    baseline_model: Annotated[Model | None, AsFlag(SEARCH, "MODEL")] = None
+    """The model that the original prompt is scored on, where --model is to replace it."""
     paper: Annotated[bool, AsFlag(SEARCH)] = False
     """Follow the method's paper, with its numbers."""
     optimizer: Annotated[Model | None, AsFlag(SEARCH, "MODEL")] = None
@@ -200,9 +232,13 @@ class Settings(Strict):
     """Calls at once to each model."""
     out: Annotated[Path | None, AsFlag(RUN, "RUN_DIR")] = None
     """The run's folder. It must be new or empty."""
+    track: Annotated[Literal["mlflow"] | None, AsFlag(RUN)] = None
+    """Log the run to this tracker."""
 
     @field_validator(
-        "edit", "template", "metric", "answer_from", "prefer", "estimator", "method", mode="before"
+        *("edit", "template", "metric", "answer_from", "prefer", "estimator", "method"),
+        *("judge_form", "goal", "track"),
+        mode="before",
     )
     @classmethod
     def _in_any_case(cls, value: object) -> object:
@@ -223,7 +259,7 @@ class Settings(Strict):
         is_a_model = isinstance(value, type) and issubclass(value, BaseModel)
         return cast(type[BaseModel], value).model_json_schema() if is_a_model else value
 
-    @field_validator("model", "optimizer", "judge", "test_judge")
+    @field_validator("model", "optimizer", "judge", "test_judge", "baseline_model")
     @classmethod
     def _is_named(cls, value: object) -> object:
         """An unset shell variable must not stand for the default model."""

@@ -49,13 +49,18 @@ def gather_settings(task: Path | None, given: Mapping[str, Any]) -> Gathered:
         values.pop("sheet", None)
     if not named and ("models_file" in values or task.with_name(NAME).is_file()):
         models = read_models_file(values.get("models_file") or task.with_name(NAME))
-    files = [values[key] for key in _CONTENT if key not in given and isinstance(values.get(key), Path)]
+    named_here = [each for key in _CONTENT if key not in given for each in _listed(values.get(key))]
+    files = [each for each in named_here if isinstance(each, Path)]
     notices = [f"{task.name}: ignoring {', '.join(ignored)}."] if ignored else []
     return Gathered(check(Settings, models.apply(values | given), str(task)), chosen, files, notices)
 
 
 def _models(path: Path, *, required: bool) -> ModelsFile:
     return read_models_file(expand_user(path)) if required or os.path.isfile(path) else ModelsFile()  # noqa: PTH113
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _all_endpoints(models: ModelsFile) -> dict[str, Any]:
@@ -73,13 +78,12 @@ def _read(task: Path) -> tuple[dict[str, Any], list[str]]:
     for key in (*_CONTENT, "models_file", "out"):
         if isinstance(values.get(key), str):
             values[key] = folder / expand_user(values[key])
+    if isinstance(values.get("prompt_file"), list):
+        values["prompt_file"] = [folder / expand_user(str(each)) for each in values["prompt_file"]]
     if isinstance(metric := values.get("metric"), str) and ":" in metric:
         values["metric"] = str(folder / expand_user(metric))
     if guards := values.get("guard"):
-        values["guard"] = [
-            str(folder / expand_user(str(each)))
-            for each in (guards if isinstance(guards, list) else [guards])
-        ]
+        values["guard"] = [str(folder / expand_user(str(each))) for each in _listed(guards)]
     if "response_schema" in values:
         values["response_schema"] = typed(values["response_schema"])
     values |= read_roles(values, folder)

@@ -37,11 +37,12 @@ class Written(NamedTuple):
 
 def read_written(settings: Settings) -> Written:
     """Read the settings `prompt` and `system`, or their files."""
-    update: dict[str, Any] = {"prompt_file": None, "system_file": None}
+    update: dict[str, Any] = {"prompt_file": (), "system_file": None}
+    paths = {"prompt": only_prompt_file(settings), "system": settings.system_file}
     texts = {}
     file = None
     for setting, role in _ROLES.items():
-        path = getattr(settings, f"{setting}_file")
+        path = paths[setting]
         text = _text(getattr(settings, setting), path, setting)
         if found := read_prompt_file(text, role, path):
             if file:
@@ -63,6 +64,15 @@ def read_written(settings: Settings) -> Written:
         if text:
             prompts = prompts.with_text(role, text)
     return Written(prompts, file, settings.model_copy(update=update))
+
+
+def only_prompt_file(settings: Settings) -> Path | None:
+    if len(settings.prompt_file) > 1:
+        raise InputError(
+            "Several prompt files need a program that uses them: pass --run COMMAND. "
+            "For a system message, pass --system-file."
+        )
+    return next(iter(settings.prompt_file), None)
 
 
 def _text(text: str | None, path: Path | None, name: str) -> str:
