@@ -105,7 +105,7 @@ def test_flags_win():
         0,
         2,
     )
-    assert found.prompt_file is found.sheet is found.test_size == ()
+    assert (found.prompt_file, found.sheet, found.test_size) == ((), None, None)
 
 
 def test_keywords_may_be_in_any_case():
