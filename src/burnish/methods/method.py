@@ -34,4 +34,5 @@ class Method:
     shaping: Literal["always", "when judged", "on request"] = "on request"
     shares_a_prompt: bool = False  # whether, with several models, it also looks for one prompt for all
     race_rows: int | None = None  # that a round's best candidates meet, for the estimate; None: all
+    plays_matches: bool = False  # whether each proposal also meets a rival before the judge, for the estimate
     reading: Callable[[Task], Reading] = lambda task: Reading()  # for the estimate

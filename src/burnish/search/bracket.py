@@ -40,7 +40,9 @@ async def play(search: Search, seeds: Sequence[Candidate]) -> Played:
 async def _match(search: Search, high: Candidate, low: Candidate) -> list[Match]:
     pairs = search.scoreboard.pairs(low, high)
     pairings = [Pairing(row, first.outputs[0], second.outputs[0]) for row, second, first in pairs]
-    matches = await search.evaluator.scorer.matches(pairings[: search.procedure.match_rows], explained=True)
+    matches = await search.evaluator.scorer.matches(
+        pairings[: search.procedure.match_pairings], explained=True
+    )
     return matches or [_by_scores(pair) for pair in pairs]
 
 

@@ -10,7 +10,7 @@ class Procedure:
     cautious: bool = True  # whether a guard, or too few rows, can keep the top score from leading
     first_proposals: int = 2  # that an optimizer is tried on before it is asked for many; 0: no such trial
     enough_proposals: float = 0.7  # of those wanted; the rest are not worth another wait
-    match_rows: int | None = 6  # that a judge compares in one match; None: all that both have met
+    match_pairings: int | None = 6  # of outputs, that a judge compares in one match; None: all that there are
     shaping_alpha: float = 50.0  # points of 100, for the whole range of entropy
     press_preference: bool = True  # whether the optimizer is told of it, and firmer guidances are tried
     least_trend: float | None = None  # the correlation that shows a preference; None: any beyond chance
@@ -25,7 +25,7 @@ PUBLISHED = Procedure(
     cautious=False,
     first_proposals=0,
     enough_proposals=1.0,
-    match_rows=None,
+    match_pairings=None,
     shaping_alpha=10.0,
     press_preference=False,
     least_trend=0.1,

@@ -28,5 +28,5 @@ async def spo(search: Search) -> None:
         search.crown(played.winner)
 
 
-SPO = Method(spo, ROUNDS, ENTROPY_PAPER)
-SPO_ENTROPY = Method(spo, ROUNDS, ENTROPY_PAPER, shaping="always")
+SPO = Method(spo, ROUNDS, ENTROPY_PAPER, plays_matches=True)
+SPO_ENTROPY = Method(spo, ROUNDS, ENTROPY_PAPER, shaping="always", plays_matches=True)
