@@ -114,8 +114,18 @@ OPENING = [("system", "Name the {animal}."), ("user", "It purrs.")]
         {"dialog": json.dumps(chat(*OPENING)), "label": "cat"},
         {"prompt": chat(*OPENING), "completion": chat(("assistant", "cat"))},
         {"dialog": str(chat(*OPENING)), "label": "cat"},
-        {"messages": chat(*OPENING, ("assistant", "cat"))},
         {"messages": chat(*OPENING, ("assistant", "dog")), "ground_truth": "cat"},
+    ],
+)
+def test_a_conversation_is_sent_as_messages(row):
+    result, requests = evaluated(None, write_lines([row]), "cat")
+    assert (result.score, requests) == (1, [OPENING])
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"messages": chat(*OPENING, ("assistant", "cat"))},
         {"id": 1, "Messages": chat(OPENING[0], ("USER", "It purrs."), ("Assistant", "cat"), role="Role")},
         {
             "conversations": chat(
@@ -129,8 +139,8 @@ OPENING = [("system", "Name the {animal}."), ("user", "It purrs.")]
         },
     ],
 )
-def test_a_conversation_is_sent_as_messages(row):
-    result, requests = evaluated(None, write_lines([row]), "cat")
+def test_the_last_turn_is_the_target_where_the_conversation_is_named_so(row):
+    result, requests = evaluated(None, write_lines([row]), "cat", target=list(row)[-1])
     assert (result.score, requests) == (1, [OPENING])
 
 
@@ -185,7 +195,9 @@ def test_the_system_message_of_a_fine_tuning_file_is_what_is_improved():
     def optimizer(messages):
         return f"<prompt>Even or odd? {world.MAGIC}</prompt>"
 
-    result = burnish.optimize(data=rows, model=model, optimizer=optimizer, method="opro", rounds=1)
+    result = burnish.optimize(
+        data=rows, target="messages", model=model, optimizer=optimizer, method="opro", rounds=1
+    )
     assert (result.verdict, result.original_prompt) == ("better", "Even or odd?")
     assert result.prompts == {"system": f"Even or odd? {world.MAGIC}"}
 
@@ -196,7 +208,8 @@ def test_the_system_message_of_a_fine_tuning_file_is_what_is_improved():
         ({"messages": chat(*OPENING, ("assistant", "dog")), "thumbs": "down"}, "pass --target messages"),
         ({"messages": chat(("user", [{"type": "image_url"}]), ("assistant", "cat"))}, "'image_url'"),
         ({"messages": chat(("narrator", "Hi"), ("user", "Hi")), "label": "x"}, "'narrator'"),
-        ({"messages": [*chat(*OPENING), {"role": "assistant", "tool_calls": [{"name": "f"}]}]}, "tool call"),
+        ({"messages": chat(*OPENING, ("assistant", "dog"))}, "pass --target messages"),
+        ({"messages": chat(*OPENING, ("system", "Be brief.")), "label": "x"}, "system message follows"),
         ({"photo": "pets/cat 1.JPG", "label": "cat"}, "sends only text"),
         ({"phrase": "Hi", "__expected": "icontains:ciao"}, "promptfoo"),
         ({"phrase": "Hi", "expected": "starts-with: Ciao"}, "promptfoo"),
@@ -257,7 +270,9 @@ def test_an_index_that_could_mean_two_options_is_refused(options, said):
 
 @pytest.mark.parametrize("opening", [OPENING, OPENING[1:]])
 def test_init_writes_a_task_that_reads_a_fine_tuning_file_as_it_did(opening):
-    write_own(Path(), {"data": write_lines([{"dialog": chat(*opening, ("assistant", "cat"))}])})
+    write_own(
+        Path(), {"data": write_lines([{"dialog": chat(*opening, ("assistant", "cat"))}]), "target": "dialog"}
+    )
     result, [request] = evaluated(None, None, "cat", task="task.yaml")
     assert (result.score, request[0][0], request[1:]) == (1, "system", OPENING[1:])
 

@@ -109,9 +109,9 @@ def test_expected_names_settle_where_the_header_is(read):
     assert read("text,kind\nWhy?,question\nNo.,reply", expected=["question"]).columns == ("text", "kind")
 
 
-def test_records_are_full_and_numbered_by_line(read):
+def test_records_are_full_and_numbered_as_their_owner_sees_them(read):
     table = read('sep=,\nq,a\n"x\ny",1\n\nz')
-    assert (table.origin, table.numbers, table.records[1]) == ("rows.csv", [3, 6], {"q": "z", "a": ""})
+    assert (table.origin, table.numbers, table.records[1]) == ("rows.csv", [3, 5], {"q": "z", "a": ""})
     table = read('{"q": 1}\n\n{"a": null, "q": 2}', "jsonl")
     assert (table.numbers, table.records) == ([1, 3], [{"q": "1", "a": ""}, {"q": "2", "a": ""}])
 

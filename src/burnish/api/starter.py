@@ -14,7 +14,7 @@ from ruamel.yaml.scalarstring import LiteralScalarString
 
 from burnish.api.calling import refuse_file_names
 from burnish.core.errors import InputError
-from burnish.data.columns import LOGGED_REPLY
+from burnish.data.columns import LAST_TURN
 from burnish.data.files import expand_user
 from burnish.methods import METHODS
 from burnish.run.choose import choose_program, choose_task
@@ -71,7 +71,7 @@ def write_own(folder: Path, given: Mapping[str, Any]) -> str:
     if not any(map(task.template.inputs, texts)):
         values["input"] = columns.inputs
     if columns.target:
-        values["target"] = columns.conversation if columns.target == LOGGED_REPLY else columns.target
+        values["target"] = columns.conversation if columns.target == LAST_TURN else columns.target
     elif metric is None:
         values.setdefault("requirements", "The answer does what was asked, and is correct and clear.")
 

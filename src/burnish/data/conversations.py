@@ -1,5 +1,7 @@
 """A cell that holds a conversation: messages, as in logs and fine-tuning files, or user turns."""
 
+import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from burnish.core.errors import InputError
@@ -29,12 +31,13 @@ class Conversation(NamedTuple):
     history: Messages  # what was said before the question
     question: str  # the user's last turn; in a list of user turns, the first
     follow_ups: tuple[str, ...] = ()
-    reply: str | None = None  # the assistant's last turn, where it follows the question
+    reply: str | None = None  # the assistant's last turn, where it follows the question; tool calls are JSON
+    tool_turns: Messages = ()  # the tool calls and their results between the question and that turn
 
 
 def is_message_list(cell: str) -> bool:
     """Whether a cell holds messages with roles, the user's among them."""
-    items = parse_container(cell)
+    items = _items(cell)
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         return False
     return any(_role(_lower_keys(item)) == "user" for item in items)
@@ -47,7 +50,7 @@ def read_conversation(cell: str, where: str) -> Conversation:
         cell: A list of messages, or of the user's turns.
         where: The file and the row, for an error.
     """
-    items = parse_container(cell)
+    items = _items(cell)
     if isinstance(items, list) and items and all(isinstance(item, str) for item in items):
         return Conversation((), items[0], tuple(items[1:]))
     messages = read_messages(cell, where)
@@ -56,12 +59,15 @@ def read_conversation(cell: str, where: str) -> Conversation:
         raise InputError(f"{where}: the conversation has no turn of the user's. Add one, or delete the row.")
     history = messages[: questions[-1]]
     question, *rest = messages[questions[-1] :]
-    if any(message.role != "assistant" or not isinstance(message.content, str) for message in rest):
+    results = [place for place, message in enumerate(rest, 1) if _has_results(message)]
+    answered = max(results, default=0)
+    tool_turns, replies = rest[:answered], rest[answered:]
+    if any(message.role != "assistant" for message in replies):
         raise InputError(
-            f"{where}: the user's last turn is followed by a tool call or a system message, and only a reply "
-            "in text can be scored. End the conversation at the user's turn or at such a reply."
+            f"{where}: a system message follows the user's last turn. Move it before that turn, or delete it."
         )
-    return Conversation(history, question.text, reply=rest[-1].text if rest else None)
+    reply = _as_reply(replies) if replies else None
+    return Conversation(history, question.text, reply=reply, tool_turns=tuple(tool_turns))
 
 
 def reply_text(cell: str, where: str) -> str:
@@ -78,12 +84,32 @@ def reply_text(cell: str, where: str) -> str:
 
 def read_messages(cell: str, where: str) -> Messages:
     """The messages of a cell, in the layouts of OpenAI, Anthropic, Gemini, LangChain or ShareGPT."""
-    items = parse_container(cell)
+    items = _items(cell)
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InputError(
             f"{where}: a conversation must be a JSON list of user turns, or of {{role, content}} messages."
         )
     return tuple(_message(_lower_keys(item), where) for item in items)
+
+
+def _items(cell: str) -> Any:
+    """Some data sets wrap each conversation in one more list."""
+    items = parse_container(cell)
+    is_wrapped = isinstance(items, list) and len(items) == 1 and isinstance(items[0], list)
+    return items[0] if is_wrapped else items
+
+
+def _as_reply(turns: Sequence[Message]) -> str:
+    """The last turn's text; or, where tools were called, the calls as JSON in OpenAI's layout."""
+    calls = [part for turn in turns for part in turn.parts if isinstance(part, ToolCall)]
+    written = [
+        {"type": "function", "function": {"name": call.name, "arguments": call.arguments}} for call in calls
+    ]
+    return json.dumps(written, ensure_ascii=False) if calls else turns[-1].text
+
+
+def _has_results(message: Message) -> bool:
+    return any(isinstance(part, ToolResult) for part in message.parts)
 
 
 def _is_question(message: Message) -> bool:

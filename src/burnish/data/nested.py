@@ -1,7 +1,8 @@
 """Finds a column by name. A name such as `order.items.0.sku` reaches into a column of objects or lists."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from burnish.core.errors import InputError, did_you_mean
 from burnish.data.tables import DataTable, column_key
@@ -72,6 +73,37 @@ def nested_fields(table: DataTable) -> list[Address]:
 def holds(outer: str, inner: str) -> bool:
     """Whether the field `inner` is the field `outer`, or lies in it. Both are dotted names."""
     return f"{column_key(inner)}.".startswith(f"{column_key(outer)}.")
+
+
+def without(table: DataTable, addresses: Sequence[Address]) -> DataTable:
+    """The table without these columns and nested fields."""
+    if not addresses:
+        return table
+    gone = {address.column for address in addresses if not address.steps}
+    columns = tuple(column for column in table.columns if column not in gone)
+    records = [{column: record[column] for column in columns} for record in table.records]
+    encoded = table.encoded and [dict(sources) for sources in table.encoded]
+    for column, steps in addresses:
+        if column in gone:
+            continue
+        for index, record in enumerate(records):
+            value = parse_container(record[column], keep_spelling=True)
+            if dig(value, steps) is not ABSENT:
+                record[column] = cell_text(_emptied(value, steps), column)
+                if encoded and column in encoded[index]:
+                    encoded[index][column] = record[column]
+    return replace(table, columns=columns, records=records, encoded=encoded)
+
+
+def _emptied(value: Any, steps: Sequence[str]) -> object:
+    """The value without the field at `steps`. A list keeps its length, so that places in it stay."""
+    owner = dig(value, steps[:-1])
+    if isinstance(owner, list):
+        owner[int(steps[-1])] = None
+    elif isinstance(owner, dict):
+        for key in [key for key in owner if column_key(key) == column_key(steps[-1])]:
+            del owner[key]
+    return value
 
 
 def _fields_in(value: object, address: Address) -> Iterator[Address]:

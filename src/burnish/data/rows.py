@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from burnish.core.errors import InputError
 from burnish.core.rows import Row
-from burnish.data.columns import LOGGED_REPLY, Columns, names_options
+from burnish.data.columns import LAST_TURN, Columns
+from burnish.data.columns.log import MODEL_WRITTEN
+from burnish.data.columns.names import names_options
+from burnish.data.columns.ratings import read_rating
 from burnish.data.conversations import Conversation, read_conversation, read_messages, reply_text
-from burnish.data.nested import Address, find, locate
+from burnish.data.nested import Address, find, holds, locate, without
 from burnish.data.options import OptionColumn, Question, find_options, lettered, option_texts
 from burnish.data.tables import DataTable
 from burnish.data.tables.cells import cell_json
 from burnish.data.values import ABSENT, Fields, parse_container
 
+_RATED_RIGHT = 0.75  # 4 of 5, or 8 of 10
 _ROWS_FOR_MEDIA = 100
 _MEDIA = re.compile(
     r"data:(?:image|audio|video)/.*|[^\n]{1,500}\.(?:png|jpe?g|gif|webp|bmp|tiff?|heic|wav|mp3|mp4)(?:\?\S*)?"
@@ -33,8 +38,11 @@ def make_rows(
         also: Further names, such as dotted ones, that each row is to have if the table does.
         options: The column to letter, if there is one.
     """
+    whole = table
+    withheld = _withheld(table, columns)
+    table = without(table, [address for name, address in withheld.items() if not _has_target(name, columns)])
     needed = [
-        name for name in (*columns.inputs, columns.history, columns.target) if name and name != LOGGED_REPLY
+        name for name in (*columns.inputs, columns.history, columns.target) if name and name != LAST_TURN
     ]
     addresses = {name: find(table, name) for name in needed}
     addresses |= {name: address for name in also if (address := locate(table, name))}
@@ -43,7 +51,12 @@ def make_rows(
     rows = []
     for index, number in enumerate(table.numbers):
         fields = _fields(table, index, added, structured)
-        rows.append(_row(number, fields, columns, options, f"{table.origin}, row {number}"))
+        where = f"{table.origin}, row {number}"
+        row = _row(number, fields, columns, options, where)
+        if withheld:
+            cells = {name: address.text(whole.records[index]) for name, address in withheld.items()}
+            row = _with_log(row, cells, columns, where)
+        rows.append(row)
     return rows
 
 
@@ -51,7 +64,7 @@ def choose_options(
     tables: Sequence[DataTable], columns: Columns, prompt: str, *, ours_to_list: bool
 ) -> OptionColumn | None:
     """The input that lists each question's options, if there is one. See `find_options` for the rest."""
-    if columns.target in (None, LOGGED_REPLY):
+    if columns.target in (None, LAST_TURN):
         return None
     for column in sorted(columns.inputs, key=names_options, reverse=True):
         questions = _questions(tables, column, str(columns.target))
@@ -97,6 +110,38 @@ def _questions(tables: Sequence[DataTable], column: str, target: str) -> list[Qu
     return questions
 
 
+def _withheld(table: DataTable, columns: Columns) -> dict[str | None, Address]:
+    """The fields that are kept out of `Row.fields`, so that no prompt or program can show them to a model."""
+    found: dict[str | None, Address] = {
+        name: address for name in columns.log.names if (address := locate(table, name))
+    }
+    if MODEL_WRITTEN in table.columns:
+        found[MODEL_WRITTEN] = Address(MODEL_WRITTEN)
+    return found
+
+
+def _has_target(name: str | None, columns: Columns) -> bool:
+    return bool(name and columns.target and holds(name, columns.target))
+
+
+def _with_log(row: Row, cells: dict[str | None, str], columns: Columns, where: str) -> Row:
+    """The row with what its withheld cells say of it."""
+    log = columns.log
+    rating = read_rating(cells.get(log.rating, ""), log.scale, where)
+    if row.target and _has_target(log.reply, columns) and rating is not None and rating < _RATED_RIGHT:
+        raise InputError(
+            f"{where}: the reply is rated {cells[log.rating]!r:.40}, so it is no right answer. "
+            "Leave out --target, and a judge will score; or keep only the rows that were rated well."
+        )
+    return replace(
+        row,
+        logged_reply=reply_text(cells.get(log.reply, ""), where).strip() or row.logged_reply,
+        comment=cells.get(log.feedback, "").strip(),
+        rating=rating,
+        model_written=cells.get(MODEL_WRITTEN, "").strip().lower() not in ("", "false", "no", "0"),
+    )
+
+
 def _structured_columns(table: DataTable) -> list[str]:
     """In a file without types, the columns in which every filled cell is a list or an object."""
     if table.encoded is not None:
@@ -130,8 +175,8 @@ def _row(number: int, fields: Fields, columns: Columns, options: OptionColumn | 
     if not any(fields[name].strip() for name in columns.inputs):
         raise InputError(f"{where}: {columns.inputs[0]!r} is empty. Fill it in or delete the row.")
     conversation = _conversation(fields, columns, where)
-    if columns.target == LOGGED_REPLY:
-        fields[LOGGED_REPLY] = conversation.reply or ""
+    if columns.target == LAST_TURN:
+        fields[LAST_TURN] = conversation.reply or ""
     target = reply_text(fields[columns.target], where).strip() if columns.target else ""
 
     texts: list[str] = []
@@ -147,7 +192,15 @@ def _row(number: int, fields: Fields, columns: Columns, options: OptionColumn | 
     else:
         text = "\n".join(f"{name}: {fields[name]}" for name in columns.inputs)
     return Row(
-        number, text, target or None, fields, conversation.history, conversation.follow_ups, tuple(texts)
+        number,
+        text,
+        target or None,
+        fields,
+        conversation.history,
+        conversation.follow_ups,
+        tuple(texts),
+        tool_turns=conversation.tool_turns,
+        logged_reply=conversation.reply,
     )
 
 

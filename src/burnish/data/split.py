@@ -32,6 +32,10 @@ def find_units(rows: Sequence[Row], group: str | None = None) -> dict[Row, str]:
 
     Those are its repeats, its near-copies, and the rows with its value in the column `group`.
     """
+    if group and any(group not in row.fields for row in rows):
+        raise InputError(
+            f"Rows cannot be grouped by {group!r}, which no model is shown. Choose another column."
+        )
     identities = {row: identity(row) for row in rows}
     # In an order of their own, so that the file's order cannot matter.
     by_name = dict(sorted(((name, row) for row, name in identities.items()), key=_name_and_target))

@@ -1,12 +1,16 @@
 """Any value as the text that its owner typed."""
 
+import base64
 import json
 import math
+import re
 from collections.abc import Mapping
 from datetime import date, datetime, time
 
 from burnish.data.files import well_formed
 from burnish.data.limits import check_nesting, check_row_length
+
+_IMAGE_START = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 
 
 class JsonNumber(str):
@@ -27,10 +31,14 @@ def cell_text(value: object, where: str) -> str:
             return value.date().isoformat()
         case date() | time():
             return value.isoformat()
+        case bytes() if _IMAGE_START.match(value):
+            return f"data:image/*;base64,{base64.b64encode(value).decode()}"
         case bytes():
             return value.decode(errors="replace")
         case Mapping() | list() | tuple():
             return well_formed(_json_text(value, where, 1))
+    if hasattr(value, "_repr_png_") and hasattr(value, "getbands"):  # a PIL image
+        return cell_text(value._repr_png_(), where)
     return well_formed(str(value))
 
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from burnish.core.errors import InputError
@@ -44,7 +45,19 @@ def read_delimited(text: str, origin: str, wanted: Set[str], *, plain: bool) -> 
     if not lines:
         return DataTable(origin, (), [], [])
     _check_widths(lines, origin, delimiter)
-    return to_table(lines, origin, "line")
+    table = to_table(lines, origin, "line")
+    rows = _spreadsheet_rows(lines)
+    return replace(table, numbers=[rows[number] for number in table.numbers])
+
+
+def _spreadsheet_rows(lines: Sequence[Line]) -> dict[int, int]:
+    """By line, the row that a spreadsheet shows. There, a cell of several lines counts once."""
+    rows = {}
+    extra_lines = 0
+    for line in lines:
+        rows[line.number] = line.number - extra_lines
+        extra_lines += sum(cell.count("\n") for cell in line.cells)
+    return rows
 
 
 def _find_dialect(text: str, origin: str, delimiters: str, wanted: Set[str], plain: bool) -> tuple[str, bool]:

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from burnish.core.errors import InputError
+from burnish.core.messages import Image
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,14 @@ class DataTable:
     records: list[dict[str, str]]
     """Each holds every column. A missing cell is ""."""
     numbers: list[int]
-    """Each record's line, sheet row or place in its list, from 1."""
+    """Each record's row in a spreadsheet, its line of JSON or its place in a list, from 1."""
     encoded: list[dict[str, str]] | None = None
     """For each record, the JSON of its cells that were not text, and "" for a cell that it lacked.
 
     None where the source has no types, as in a CSV file.
     """
+    images: dict[str, Image] = field(default_factory=dict)
+    """By the markers that stand for them in the cells."""
 
 
 def column_key(name: str) -> str:

@@ -1,48 +1,37 @@
 """Which columns are the input and the target. They are inferred only where one reading is plain."""
 
-import re
 from collections.abc import Sequence
-from enum import IntEnum
 from typing import NamedTuple
 
 from burnish.core.errors import InputError, listed
+from burnish.data.columns.log import MODEL_WRITTEN, Log, infer_reply
+from burnish.data.columns.names import (
+    BACKGROUND,
+    CONVERSATIONS,
+    IDS,
+    INPUT_WRAPPERS,
+    TARGET_WRAPPERS,
+    Claim,
+    claim,
+    last_key,
+    names_a_correction,
+    names_a_rating,
+    names_a_reply,
+    names_a_target,
+    names_an_input,
+    names_metadata,
+    names_options,
+    names_part_of_a_question,
+)
 from burnish.data.conversations import is_message_list, read_conversation
 from burnish.data.nested import find, holds, nested_fields
 from burnish.data.options import option_texts
 from burnish.data.tables import DataTable, column_key
 
+__all__ = ["LAST_TURN", "Columns", "Mentions", "choose_columns", "names_a_target"]
 
-def _keys(names: str) -> frozenset[str]:
-    return frozenset(column_key(name) for name in names.split())
-
-
-LOGGED_REPLY = "last assistant turn"  # the target's name, where a conversation holds it
-_CONVERSATIONS = _keys("messages turns conversation conversations")
-_INPUTS = _keys("input inputs question text prompt query message request instruction sentence")
-_BACKGROUND = _keys("context contexts passage document documents system history")
-_OPTIONS = _keys("choices options endings candidates answer_choices")
-# Exports of evaluation tools wrap a row's fields in objects with these names.
-_INPUT_WRAPPERS = _keys("inputs vars item")
-_TARGET_WRAPPERS = _keys("expectations outputs reference_outputs")
-_IDS = _keys("id qid uid uuid index idx row no question_id")
-_METADATA = re.compile(r"(.* )?(id|at|timestamp)|(metadata|meta|date|source|url|split|model)")
-_RATING = re.compile(r"\b(thumbs?|rating|rated|feedback|votes?|liked|helpful|score|(is|was) correct)\b")
-_TRUTH = re.compile(
-    r"(ground ?truths?|gold(en)?|expected|expectations|ideal)( (answer|output|response|label|result)s?)?"
-    r"|(correct|true|right|reference) ?(answer|output|response|label)s?|answer ?key|assert"
-)
-_ANSWER = re.compile(r"target|labels?|answers?|reference|class")
-_OUTPUT = re.compile(r"outputs?|category|response|completion")
-_CORRECTION = re.compile(r"\b(gold|truth|true|expected|correct(ed)?|verified|human|final|actual)\b")
-
-
-class _Claim(IntEnum):
-    """How surely a column's name says that it holds the right answers."""
-
-    NONE = 0
-    WEAK = 1  # `output` may be what a model once said, and `category` the kind of product
-    USUAL = 2
-    CERTAIN = 3
+LAST_TURN = "last assistant turn"  # the name of a target or a logged reply that a conversation holds
+_NO_LOG = Log()
 
 
 class Columns(NamedTuple):
@@ -52,6 +41,7 @@ class Columns(NamedTuple):
     target: str | None
     conversation: str | None = None  # the input whose cells are sent as messages, and end with the question
     history: str | None = None  # the column whose messages are sent before a question that is not in it
+    log: Log = _NO_LOG
 
 
 class Mentions(NamedTuple):
@@ -63,7 +53,13 @@ class Mentions(NamedTuple):
 
 
 def choose_columns(
-    table: DataTable, mentions: Mentions, *, inputs: Sequence[str], target: str | None, needs_target: bool
+    table: DataTable,
+    mentions: Mentions,
+    *,
+    inputs: Sequence[str],
+    target: str | None,
+    needs_target: bool,
+    log: Log = _NO_LOG,
 ) -> Columns:
     """Take the columns that were named, and infer the rest.
 
@@ -73,28 +69,41 @@ def choose_columns(
         inputs: The columns that the user named as inputs.
         target: The column that the user named as the target.
         needs_target: Whether the task cannot be scored without right answers.
+        log: From `named_log`. A log needs no right answers, since a judge can score it.
     """
     target = target and find(table, target).name
     named = [find(table, name).name for name in inputs]
     used = list(dict.fromkeys(mentions.anywhere or named))
-    conversation = _find_conversation(table, mentions, named, target)
+    if log.reply and _holds_conversations(table, log.reply):
+        log = log._replace(reply=LAST_TURN)
+    withheld = [*log.names, MODEL_WRITTEN]
+    _refuse_as_inputs([*used, *named], withheld)
+    conversation = _find_conversation(table, mentions, named, withheld, target)
     history = None
     if conversation and mentions.in_user_message and conversation not in mentions.in_user_message:
         history, conversation = conversation, None
     if conversation and conversation not in used:
         used.append(conversation)
     if target and target == conversation:
-        target = LOGGED_REPLY
-    rest = _unused(table, [*used, *filter(None, [target, history])])
+        target = LAST_TURN
+    rest = _unused(table, [*used, *withheld, *filter(None, [target, history])])
 
+    if log:
+        needs_target = False
+        rest = [name for name in rest if not names_a_rating(name)]
+        if not log.reply and conversation and _ends_with_replies(table, conversation):
+            log = log._replace(reply=LAST_TURN)
+        elif not log.reply:
+            log = log._replace(reply=infer_reply(table, rest, target, inputs_known=bool(used)))
+        # In a log, a column such as `category` is more likely a model's guess than the truth.
+        rest = [name for name in rest if name != log.reply and claim(name) != Claim.WEAK]
     if target is None:
         target = _target_by_name(table, rest, needs_target, inputs_known=bool(used))
-    if target is None and conversation and _ends_with_replies(table, conversation):
-        _refuse_rated(table, f"the {LOGGED_REPLY}", conversation, rest, needs_target)
-        target = None if _ratings(rest) else LOGGED_REPLY
-    if target is None and needs_target and len(used) > 1 and all(map(_is_metadata, rest)):
+    if target is None and needs_target and conversation and _ends_with_replies(table, conversation):
+        raise _maybe_wrong(table, f"the {LAST_TURN}", conversation)
+    if target is None and needs_target and len(used) > 1 and all(map(names_metadata, rest)):
         # A target's name among several placeholders marks a few-shot item, or a leak: never an input.
-        target = _only([name for name in used if _claim(name)])
+        target = _only([name for name in used if claim(name)])
     rest = [name for name in rest if name != target]
     chosen = [name for name in used if name != target]
     if not chosen:
@@ -104,21 +113,20 @@ def choose_columns(
         if len(rest) > 1:
             raise _unclear_target(table, rest)
         target = rest[0]
-    return Columns(tuple(chosen), target, conversation, history)
+    return Columns(tuple(chosen), target, conversation, history, log)
 
 
-def names_a_target(column: str) -> bool:
-    """Whether a column's name suggests that it holds the right answers."""
-    return bool(_claim(column))
-
-
-def names_options(column: str) -> bool:
-    """Whether a column's name says that it holds a question's options."""
-    return _last_key(column) in _OPTIONS
+def _refuse_as_inputs(inputs: Sequence[str], withheld: Sequence[str]) -> None:
+    for name in inputs:
+        if any(holds(each, name) for each in withheld):
+            raise InputError(
+                f"{name!r} was added to the rows afterwards, so the model must not be shown it. "
+                "Take it out of the prompt and of --input."
+            )
 
 
 def _find_conversation(
-    table: DataTable, mentions: Mentions, named: Sequence[str], target: str | None
+    table: DataTable, mentions: Mentions, named: Sequence[str], withheld: Sequence[str], target: str | None
 ) -> str | None:
     """The column to send as messages.
 
@@ -129,9 +137,9 @@ def _find_conversation(
     elif mentions.in_user_message:
         candidates = []
     else:
-        candidates = _unused(table, mentions.anywhere)
+        candidates = _unused(table, [*mentions.anywhere, *withheld])
     if mentions.as_text and len(set(mentions.in_user_message)) == 1:
-        candidates += [name for name in mentions.in_user_message[:1] if _is_input(name)]
+        candidates += [name for name in mentions.in_user_message[:1] if names_an_input(name)]
     found = [name for name in candidates if _holds_conversations(table, name)]
     if len(found) > 1 and target in found:
         found.remove(target)
@@ -142,7 +150,7 @@ def _find_conversation(
 
 def _holds_conversations(table: DataTable, name: str) -> bool:
     cells = map(find(table, name).text, table.records)
-    if _last_key(name) in _CONVERSATIONS:
+    if last_key(name) in CONVERSATIONS:
         return any(cell.startswith("[") for cell in cells)
     return any(map(is_message_list, cells))
 
@@ -163,10 +171,10 @@ def _unused(table: DataTable, used: Sequence[str]) -> list[str]:
     for column in table.columns:
         key = column_key(column)
         inner = [each.name for each in nested if each.column == column and len(each.steps) == 1]
-        answers = [name for name in inner if _claim(name.rpartition(".")[2])]
-        if inner and key in _INPUT_WRAPPERS:
+        answers = [name for name in inner if claim(name.rpartition(".")[2])]
+        if inner and key in INPUT_WRAPPERS:
             free += inner
-        elif key in _TARGET_WRAPPERS and (answers or len(inner) == 1):
+        elif key in TARGET_WRAPPERS and (answers or len(inner) == 1):
             free += answers or inner
         elif any(holds(column, name) for name in used):
             free += answers
@@ -175,31 +183,29 @@ def _unused(table: DataTable, used: Sequence[str]) -> list[str]:
     return [
         name
         for name in free
-        if _last_key(name) not in _IDS and not any(holds(each, name) or holds(name, each) for each in used)
+        if last_key(name) not in IDS and not any(holds(each, name) or holds(name, each) for each in used)
     ]
 
 
 def _target_by_name(
     table: DataTable, rest: Sequence[str], needs_target: bool, *, inputs_known: bool
 ) -> str | None:
-    strongest = max(map(_claim, rest), default=_Claim.NONE)
+    strongest = max(map(claim, rest), default=Claim.NONE)
     if not strongest:
         return None
-    best = next(name for name in rest if _claim(name) == strongest)
+    best = next(name for name in rest if claim(name) == strongest)
     others = [name for name in rest if name != best]
-    if strongest == _Claim.CERTAIN:
-        rivals = [name for name in others if _claim(name) == strongest]
-    elif strongest == _Claim.USUAL:
-        rivals = [name for name in others if _claim(name) or _CORRECTION.search(_words(name))]
+    if strongest == Claim.CERTAIN:
+        rivals = [name for name in others if claim(name) == strongest]
+    elif strongest == Claim.USUAL:
+        rivals = [name for name in others if claim(name) or names_a_correction(name)]
     else:
-        rivals = [name for name in others if not (_is_metadata(name) or _is_asked_about(name))]
+        rivals = [name for name in others if not (names_metadata(name) or names_part_of_a_question(name))]
         if not inputs_known and len(others) == 1:
             rivals = []  # the one other column is the input
-    could_be_logged = strongest < _Claim.CERTAIN and re.search(
-        "answer|output|response|completion", best.lower()
-    )
-    if could_be_logged and _ratings(others):
-        _refuse_rated(table, repr(best), best, others, needs_target)
+    if names_a_reply(best) and any(map(names_a_rating, others)):
+        if needs_target:
+            raise _maybe_wrong(table, f"since people have rated it, {best!r}", best)
         return None
     if rivals and needs_target:
         raise _unclear_target(table, [best, *rivals])
@@ -210,13 +216,13 @@ def _infer_inputs(table: DataTable, rest: Sequence[str], target: str | None) -> 
     if len(rest) == 1:
         return list(rest)
     options = [name for name in rest if names_options(name) and _holds_options(table, name)]
-    others = [name for name in rest if name not in options and not _is_metadata(name)]
-    known = [name for name in others if _is_input(name)]
+    others = [name for name in rest if name not in options and not names_metadata(name)]
+    known = [name for name in others if names_an_input(name)]
     if len(known) == 1:
         others.remove(known[0])
-        is_named_input = _last_key(known[0]) == "input"
+        is_named_input = last_key(known[0]) == "input"
         # Beside a name such as `question`, another column could as well be a part of the question.
-        rivals = [name for name in others if not is_named_input or _last_key(name) in _BACKGROUND]
+        rivals = [name for name in others if not is_named_input or last_key(name) in BACKGROUND]
         if len(rivals) <= (0 if target else 1):
             return [*known, *options]
     raise InputError(
@@ -232,56 +238,16 @@ def _unclear_target(table: DataTable, names: Sequence[str]) -> InputError:
     )
 
 
-def _refuse_rated(table: DataTable, what: str, column: str, others: Sequence[str], needed: bool) -> None:
-    """A reply that people have rated is a log's, and may be a bad one."""
-    if needed and (ratings := _ratings(others)):
-        raise InputError(
-            f"{table.origin}: {ratings[0]!r} suggests that {what} is a logged reply, which may be wrong. "
-            f"Keep the rows where it is right and pass --target {column}, or give --requirements for a judge."
-        )
+def _maybe_wrong(table: DataTable, what: str, column: str) -> InputError:
+    return InputError(
+        f"{table.origin}: {what} may be a logged reply, which may be wrong. If all are right, as in a "
+        f"fine-tuning file, pass --target {column}. Otherwise name people's marks or comments with --rating "
+        "or --feedback, or give --requirements for a judge."
+    )
 
 
 def _holds_options(table: DataTable, name: str) -> bool:
     return option_texts(find(table, name).text(table.records[0])) is not None
-
-
-def _claim(name: str) -> _Claim:
-    """A nested field has the stronger of its own claim and its wrapper's."""
-    claims = [_Claim.NONE]
-    for words in map(_words, name.split(".")):
-        if _TRUTH.fullmatch(words):
-            claims.append(_Claim.CERTAIN)
-        elif _ANSWER.fullmatch(words):
-            claims.append(_Claim.USUAL)
-        elif _OUTPUT.fullmatch(words):
-            claims.append(_Claim.WEAK)
-    return max(claims)
-
-
-def _ratings(names: Sequence[str]) -> list[str]:
-    return [name for name in names if _RATING.search(_words(name))]
-
-
-def _is_input(name: str) -> bool:
-    return _last_key(name) in _INPUTS | _CONVERSATIONS
-
-
-def _is_asked_about(name: str) -> bool:
-    return _is_input(name) or _last_key(name) in _BACKGROUND | _OPTIONS
-
-
-def _is_metadata(name: str) -> bool:
-    return bool(_METADATA.fullmatch(_words(name.rpartition(".")[2])))
-
-
-def _words(name: str) -> str:
-    """`GroundTruth` and `ground_truth` both give `ground truth`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
-
-
-def _last_key(name: str) -> str:
-    return column_key(name.rpartition(".")[2])
 
 
 def _only(names: Sequence[str]) -> str | None:
