@@ -106,7 +106,7 @@ def probe(as_json: bool, dry_run: bool, **flags: Any) -> None:
     run(_dry("probe") if dry_run else burnish.probe, as_json, **_or_task_here(flags))
 
 
-@click.command(cls=Command, params=[TASK_FILE, TURN, *_REWRITING, *_RUN, DRY_RUN])
+@click.command(cls=Command, params=[TASK_FILE, TURN, *_REWRITING, *settings("out"), *_RUN, DRY_RUN])
 def rewrite(as_json: bool, dry_run: bool, **flags: Any) -> None:
     """Improve each turn of one conversation."""
     run(_dry("rewrite") if dry_run else burnish.rewrite, as_json, **flags)

@@ -25,6 +25,9 @@ class Estimate:
     test_rows: int = 0
     smallest_gain: float | None = None  # that the test rows could prove, if the new prompt broke none
     typical_gain: float | None = None  # that they could prove if it changed a quarter of them
+    margin: float = 0.0  # the loss that a cheaper prompt may have; 0 where only a gain counts
+    fewest_rows: int | None = None  # that prove the loss to be less, if no row differs
+    typical_rows: int | None = None  # that mostly prove it, for equal prompts that differ on 1 row in 20
     run_dir: str | None = None
     command: str = "optimize"
     rows: int = 0  # that another command is to score, or its turns; the budget covers `test_rows` of them
@@ -66,12 +69,12 @@ class Announcer:
 
     def __init__(self, listener: Listener | None) -> None:
         self.notices: list[str] = []
-        self._listener = listener
+        self.listeners = [listener] if listener else []
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Notice):
             if event.text in self.notices:
                 return
             self.notices.append(event.text)
-        if self._listener:
-            self._listener(event)
+        for listener in self.listeners:
+            listener(event)

@@ -6,6 +6,7 @@ label that has one row, so the interval of a gain is also at least as wide as a 
 `benchmarks/guards.py` measures how often it errs.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
@@ -57,6 +58,15 @@ class MeanF1(Objective):
             before=before, after=after, interval=(min(low, gain - chance), max(high, gain + chance))
         )
 
+    def rows_to_settle(self, pairs: Sequence[Paired], alpha: float, margin: float = 0.0) -> int | None:
+        """The interval narrows with the square root of the rows, or faster where few of them differ."""
+        found = self.compare(pairs, alpha)
+        gain = found.after - found.before
+        if gain <= -margin:
+            return None
+        too_wide = (gain - found.interval[0]) / (gain + margin)
+        return math.ceil(len(pairs) * max(1.0, too_wide) ** 2)
+
     def _cells(self, pairs: Iterable[Paired]) -> Counter[Cell]:
         """A row with several samples counts once, by its first."""
         return Counter((self._right(row), _given(before), _given(after)) for row, before, after in pairs)
@@ -78,14 +88,16 @@ def _given(outcome: Outcome) -> str:
 
 
 def _bounds(cells: Counter[Cell], alpha: float, *, paired: bool) -> Interval:
-    """Of the gain in F1. The added row has the rarest label, where it weighs most."""
+    """Of the gain in F1. A mistake costs two labels, so the added row confuses the two rarest."""
     import numpy as np
 
     rows: Counter[str] = Counter()
     for (right, _, _), count in cells.items():
         rows[right] += count
-    rarest = min(sorted(rows), key=rows.__getitem__)
-    worst, best = (rarest, rarest if paired else _NO_LABEL, _NO_LABEL), (rarest, _NO_LABEL, rarest)
+    rarest, wrong, *_ = *sorted(sorted(rows), key=rows.__getitem__), _NO_LABEL
+    worst, best = (rarest, rarest, wrong), (rarest, wrong, rarest)
+    if not paired:
+        worst, best = (rarest, _NO_LABEL, wrong), (rarest, _NO_LABEL, rarest)
     bounds = []
     for added, quantile in ((worst, alpha / 2), (best, 1 - alpha / 2)):
         counts = dict(sorted((cells + Counter([added])).items()))

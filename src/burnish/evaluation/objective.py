@@ -8,7 +8,7 @@ from burnish.core.prompts import Prompts
 from burnish.core.results import Change, GuardCheck, Interval, Preference
 from burnish.evaluation.guards.guard import Guard
 from burnish.evaluation.outcome import Outcome, Outcomes, Paired, scores_of
-from burnish.evaluation.stats import mean_interval, paired_interval
+from burnish.evaluation.stats import mean_interval, paired_interval, rows_to_settle
 
 
 class Objective:
@@ -39,6 +39,12 @@ class Objective:
         return Change(
             before=fmean(before), after=fmean(after), interval=paired_interval(before, after, alpha=alpha)
         )
+
+    def rows_to_settle(self, pairs: Sequence[Paired], alpha: float, margin: float = 0.0) -> int | None:
+        """About how many rows like these would prove the gain to be above `-margin`. None if it is not."""
+        before = scores_of(pair.before for pair in pairs)
+        after = scores_of(pair.after for pair in pairs)
+        return rows_to_settle(before, after, alpha=alpha, margin=margin)
 
     def check_guards(self, prompts: Prompts, pairs: Sequence[Paired]) -> list[GuardCheck]:
         checks = (guard.check(prompts, pairs) for guard in self.guards)
@@ -73,6 +79,9 @@ class Adjusted(Objective):
 
     def compare(self, pairs: Sequence[Paired], alpha: float) -> Change:
         return self._inner.compare(pairs, alpha)
+
+    def rows_to_settle(self, pairs: Sequence[Paired], alpha: float, margin: float = 0.0) -> int | None:
+        return self._inner.rows_to_settle(pairs, alpha, margin)
 
     def objection(self, prompts: Prompts, pairs: Sequence[Paired]) -> str | None:
         return self._inner.objection(prompts, pairs)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _BINS = 4096
 _MOST_ROWS = 10**9
+_USUALLY_CHANGED = 0.05  # the share of rows on which two equally good prompts differ
+_FOUR_TIMES_IN_FIVE = 0.84  # standard errors
 
 
 def paired_interval(
@@ -39,7 +41,8 @@ def mean_interval(scores: Sequence[float], *, alpha: float = 0.05) -> tuple[floa
 def look_alpha(look: int) -> float:
     """The level for a run's first, second... look at its test rows.
 
-    Only the interval's lower end can say `better`, so all looks together do so falsely under 5% of the time.
+    Only the interval's lower end can say `better` or `no_worse`, so all looks together do so falsely under
+    5% of the time.
     """
     if look < 1:
         raise ValueError("Looks are counted from 1.")
@@ -64,24 +67,44 @@ def typical_provable_gain(rows: int, *, alpha: float = 0.05) -> float:
     return min(1.0, bisect_left(range(rows + 1), True, key=proves) / rows) if rows else 1.0
 
 
-def rows_to_settle(before: Sequence[float], after: Sequence[float], *, alpha: float = 0.05) -> int | None:
-    """About how many rows in all would prove the gain, if it held. None if there is no gain to prove."""
+@cache
+def fewest_rows_within(margin: float, *, alpha: float = 0.05) -> int:
+    """The rows that prove a loss to be under `margin`, if the two prompts score the same on every one."""
+    return bisect_left(range(_MOST_ROWS), True, lo=1, key=lambda rows: _proves(0, 0, rows, alpha, -margin))
+
+
+@cache
+def typical_rows_within(margin: float, *, alpha: float = 0.05) -> int:
+    """The rows that prove it four times in five, for equally good prompts that differ on 1 row in 20."""
+
+    def proves(rows: int) -> bool:
+        each_way = rows * _USUALLY_CHANGED / 2
+        bad_luck = _FOUR_TIMES_IN_FIVE * math.sqrt(_USUALLY_CHANGED / rows)
+        return _proves(each_way, each_way, rows, alpha, bad_luck - margin)
+
+    return bisect_left(range(_MOST_ROWS), True, lo=1, key=proves)
+
+
+def rows_to_settle(
+    before: Sequence[float], after: Sequence[float], *, alpha: float = 0.05, margin: float = 0.0
+) -> int | None:
+    """About how many rows in all would prove a gain above `-margin`, if it held. None if there is none."""
     values, counts = _tally(_changes(before, after))
     rows = len(before)
 
     def proves(total: int) -> bool:
-        return _lower_bound(values, counts * (total / rows), alpha / 2) > 0.5
+        return _lower_bound(values, counts * (total / rows), alpha / 2) > (1 - margin) / 2
 
     if not rows or not proves(_MOST_ROWS):
         return None
     return bisect_left(range(_MOST_ROWS), True, lo=rows, key=proves)
 
 
-def _proves(wins: float, losses: float, rows: int, alpha: float) -> bool:
+def _proves(wins: float, losses: float, rows: int, alpha: float, gain: float = 0.0) -> bool:
     import numpy as np
 
     counts = np.array([losses, rows - wins - losses, wins], dtype=float)
-    return _lower_bound(np.array([0, 0.5, 1]), counts, alpha / 2) > 0.5
+    return _lower_bound(np.array([0, 0.5, 1]), counts, alpha / 2) > (1 + gain) / 2
 
 
 def _checked(scores: Sequence[float]) -> Array:

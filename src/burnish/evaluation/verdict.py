@@ -1,17 +1,44 @@
 """From two prompts' outcomes on the same rows to a verdict."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 from burnish.core.results import Change, GuardCheck, Test, Verdict, WinRate
 from burnish.evaluation.objective import Objective
-from burnish.evaluation.outcome import Paired, scores_of
-from burnish.evaluation.stats import look_alpha, mean_interval, paired_interval, rows_to_settle
+from burnish.evaluation.outcome import Paired
+from burnish.evaluation.stats import look_alpha, mean_interval, paired_interval
 from burnish.scoring.scorer import Match, Pairing
 
 
+@dataclass(frozen=True)
+class Goal:
+    """What a new prompt must be shown to do. By default, to score higher.
+
+    Attributes:
+        margin: The loss of score that is put up with in a cheaper prompt.
+        must_save: Whether a prompt that is not cheaper is of no use, however well it scores.
+        shortens: Whether the saving is to come from a shorter prompt, and not from another model.
+    """
+
+    margin: float = 0.0
+    must_save: bool = False
+    shortens: bool = False
+
+    def verdict(self, test: Test, guards: Sequence[GuardCheck], *, cheaper: bool) -> Verdict:
+        if self.must_save and test.rows and not cheaper:
+            return "no_gain"
+        return verdict_of(test, guards, self.margin if cheaper else 0.0)
+
+
 def paired_test(
-    objective: Objective, pairs: Sequence[Paired], *, look: int = 1, same: bool = False, unscored: int = 0
+    objective: Objective,
+    pairs: Sequence[Paired],
+    *,
+    look: int = 1,
+    same: bool = False,
+    unscored: int = 0,
+    margin: float = 0.0,
 ) -> Test:
     """Compare two prompts.
 
@@ -21,6 +48,7 @@ def paired_test(
         look: Which look at these rows this is. Each further one is stricter.
         same: Whether the two are one prompt, so that the gain is known to be 0.
         unscored: How many rows were left out.
+        margin: The loss that is to be ruled out, where a gain need not be proven.
     """
     if not pairs:
         return Test(unscored=unscored)
@@ -29,9 +57,8 @@ def paired_test(
     gain = round(found.after - found.before, 12)
     interval = (0.0, 0.0) if same else found.interval
     to_settle = None
-    if gain > 0 >= interval[0]:
-        before, after = scores_of(pair.before for pair in pairs), scores_of(pair.after for pair in pairs)
-        to_settle = rows_to_settle(before, after, alpha=look_alpha(look + 1))
+    if gain > -margin >= interval[0]:
+        to_settle = objective.rows_to_settle(pairs, look_alpha(look + 1), margin)
     return Test(
         rows=len(pairs),
         original=found.before,
@@ -45,12 +72,15 @@ def paired_test(
     )
 
 
-def verdict_of(test: Test, guards: Sequence[GuardCheck] = ()) -> Verdict:
+def verdict_of(test: Test, guards: Sequence[GuardCheck] = (), margin: float = 0.0) -> Verdict:
+    """One interval decides both `better` and `no_worse`, so asking both adds no error."""
     if test.interval is None or test.gain is None:
         return "untested"
-    if test.interval[0] > 0:
-        return "better" if all(check.held for check in guards) else "risky"
-    return "unproven" if test.gain > 0 else "no_gain"
+    if test.interval[0] <= -margin:
+        return "unproven" if test.gain > -margin else "no_gain"
+    if not all(check.held for check in guards):
+        return "risky"
+    return "better" if test.interval[0] > 0 else "no_worse"
 
 
 def change(before: Sequence[float], after: Sequence[float], *, same: bool = False) -> Change:

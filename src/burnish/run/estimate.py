@@ -141,7 +141,11 @@ def estimate_turns(plan: Plan, measured: UnitCosts | None = None) -> Estimate:
     turns = 1 + len(row.follow_ups)
     proposals = turns * sum(round_sizes(plan.method.rounds, plan.settings))
     one_turn = costs.search_row * (1 / turns)
-    whole = (costs.proposal + one_turn) * proposals + costs.search_row + costs.test_row
+    whole = (
+        (costs.proposal + _match_cost(plan, plan.targets[0]) + one_turn) * proposals
+        + costs.search_row
+        + costs.test_row
+    )
     whole += costs.searched if measured else check_cost(plan, plan.targets[0])
     share = min(1.0, (budget * PLANNED).fits(whole))
     return Estimate(
@@ -170,8 +174,17 @@ def _candidate_cost(plan: Plan, costs: Sequence[UnitCosts]) -> Usage:
     for target, each in zip(plan.targets, costs, strict=True):
         pace = _pace(plan, target)
         rows = min(pace.batches * pace.first, len(plan.task.rows))
-        total += each.proposal + each.search_row * rows
+        total += each.proposal + _match_cost(plan, target) + each.search_row * rows
     return total
+
+
+def _match_cost(plan: Plan, target: Target) -> Usage:
+    """Of the match that one proposal plays, in both orders."""
+    if not plan.method.plays_matches:
+        return Usage()
+    pairings = len(plan.task.rows) * plan.samples(target, "search")
+    pairings = min(pairings, plan.procedure.match_pairings or pairings)
+    return plan.grading.call_cost("search", plan.lengths(target), 2) * (2 * pairings)
 
 
 def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
@@ -183,7 +196,8 @@ def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
     for target, each in zip(plan.targets, costs, strict=True):
         pace = _pace(plan, target)
         scorings = rows + sum(race_size(size, race_rows, pace.first) for size in sizes)
-        usual = each.proposal * sum(sizes) + each.search_row * scorings + check_cost(plan, target)
+        usual = (each.proposal + _match_cost(plan, target)) * sum(sizes)
+        usual += each.search_row * scorings + check_cost(plan, target)
         usual += _input_cost(plan.optimizer, plan.reading.read)
         # A search that keeps finding gains goes on past its usual length.
         search += usual if usual.calls >= each.searched.calls else each.searched * _STILL_SEARCHING

@@ -20,12 +20,22 @@ _BINDING = re.compile(
     r"\b(?:never|always|must|only|if|unless|when|not|no|except|exactly|json)\b|n't\b|必须|不|只|如果",
     re.IGNORECASE,
 )
+# What stays even where the prompt is to be shortened: duties, bans, conditions and the form of reply.
+_HARD = re.compile(
+    r"\b(?:never|always|must|only|exactly|if|unless|except|avoid|forbidden|json|(?:do|should|may) not)\b"
+    r"|\b(?:don|shouldn)['’]t\b|^\W*(?:when|whenever|no|reply|respond|answer|return|output)\b"
+    r"|必须|不要|不得|禁止|绝不|只|如果",
+    re.IGNORECASE,
+)
+_HEADS_RULES = re.compile(r"\b(?:rules?|constraints?|requirements?|format)\b", re.IGNORECASE)
+_BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s")
 _PERSONA = re.compile(r"you(?: are|'re) (?:an?|the)\b", re.IGNORECASE)
 _LIST_ITEM = r"""["'`]?[\w&+-]+["'`]?"""
 _LIST = re.compile(rf"{_LIST_ITEM}(?:(?:\s*[,|/、]\s*(?:or |and )?|\s+or\s+|\n\s*[-*•]\s*){_LIST_ITEM})+")
 _OPENER = re.compile(r"(<[A-Za-z][\w-]*(?: [^<>\n]*)?>|```\w*|\"\"\"|''')\s*\Z")
 _CLOSER = re.compile(r"\s*(</[A-Za-z][\w-]*>|```|\"\"\"|''')")
 _MOST_ON_PURPOSE = 3  # a rewrite that loses more instructions was careless, and is no hint of harm
+_MOST_QUOTED = 3
 _EXPERIMENTS = 2  # in a round
 _FEWEST_WORDS = 3  # a shorter line, such as a heading or "Answer:", is layout
 
@@ -189,6 +199,41 @@ class RulesGuard(Guard):
 
     def _text(self, prompts: Prompts) -> str:
         return "\n".join(prompts.values())
+
+
+class HardRulesGuard(RulesGuard):
+    """For a prompt that is meant to get shorter. Explanations may go, but not rules, labels or wrappers."""
+
+    def __init__(self, task: Task, scorer: Scorer) -> None:
+        super().__init__(task, scorer)
+        self._shorter_wanted = False  # so that --max-length lets no rule go either
+
+    def check(self, prompts: Prompts, pairs: Sequence[Paired]) -> GuardCheck | None:
+        check = super().check(prompts, pairs)
+        new = sentences(self._text(prompts))
+        gone = [each.text for each in self._original if not is_kept(each, self._original, new)]
+        if not gone or (check and not check.held):
+            return check
+        quoted = "; ".join(map(repr, gone[:_MOST_QUOTED]))
+        more = f"; and {len(gone) - _MOST_QUOTED} more" if len(gone) > _MOST_QUOTED else ""
+        return self.held(f"The hard rules are kept. Left out or reworded: {quoted}{more}.", notable=True)
+
+    @cached_property
+    def _instructions(self) -> list[Sentence]:
+        return [rule for text in self.task.prompts.values() for rule in hard_rules_in(text)]
+
+
+def hard_rules_in(text: str) -> list[Sentence]:
+    """The sentences that bind by their own words, and the lists under a line such as "Never do these:"."""
+    found: list[Sentence] = []
+    in_rules = False
+    for line in text.splitlines():
+        said, is_item = sentences(line), _BULLET.match(line)
+        found += [each for each in said if (in_rules and is_item) or _HARD.search(each.text)]
+        if said and not is_item:
+            is_heading = line.startswith("#") or line.rstrip("* ").endswith(":")
+            in_rules = is_heading and bool(_HARD.search(said[-1].text) or _HEADS_RULES.search(said[-1].text))
+    return found
 
 
 def _names(text: str, label: str) -> bool:
