@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_state_path
 from pydantic import ValidationError
@@ -19,6 +21,9 @@ from burnish.report import render_report
 from burnish.report.export import render_export
 from burnish.run.result import Result
 from burnish.run.storage.folder import JOURNAL, RESULT
+from burnish.run.storage.snapshot import Snapshot
+
+_NAME_LENGTH = 32
 
 
 @dataclass(frozen=True)
@@ -27,13 +32,39 @@ class PastRun:
     started: datetime
     result: Result | None
     state: str  # the verdict, "unfinished" or "unreadable"
+    task: str
+    models: list[str]
 
 
-def register(folder: Path) -> None:
+def register(folder: Path, began: Snapshot | None = None) -> None:
     """Note a run for `burnish runs`. Each has a file of its own, so that runs at once need no lock."""
     with suppress(OSError, RuntimeError):  # the second is for a user with no home folder
         _index().mkdir(parents=True, exist_ok=True)
-        _entry(folder).write_bytes(os.fsencode(folder.resolve()))
+        noted: dict[str, object] = {"folder": str(folder.resolve())}
+        if began:
+            noted |= {"task": task_name(began), "models": model_names(began.settings.get("model"))}
+        _entry(folder).write_text(json.dumps(noted), encoding="ascii")
+
+
+def task_name(began: Snapshot) -> str:
+    """What a person would know a run by: the name of its data file, or else its prompt's first words."""
+    origin = began.tables["data"].origin if "data" in began.tables else ""
+    if "." in origin:
+        return origin.rpartition(".")[0]
+    settings = began.settings
+    texts = [settings.get("system"), settings.get("prompt"), *settings.get("prompts", {}).values()]
+    return _first_words(next(filter(None, texts), "")) or "burnish"
+
+
+def model_names(setting: Any) -> list[str]:
+    """The names in a role's stored setting, which is a name, a model's description, or a list of those."""
+    models = setting if isinstance(setting, list) else [setting]
+    names = [each.get("model") if isinstance(each, dict) else each for each in models]
+    return [without_address(name) for name in names if name]
+
+
+def without_address(model: str) -> str:
+    return re.split(r"@(?=https?://)", model)[0]
 
 
 def forget(folder: Path) -> None:
@@ -45,18 +76,21 @@ def past_runs() -> Iterator[PastRun]:
     """The registered runs whose folders are still there, newest first. Each is read when it is reached."""
     found = []
     for entry in _index().glob("*"):
-        with suppress(OSError):
-            path = os.fsdecode(entry.read_bytes())
-            if path and Path(path, JOURNAL).is_file():
-                started = datetime.fromtimestamp(entry.stat().st_mtime).astimezone()
-                found.append((started, Path(path)))
-    for started, folder in sorted(found, reverse=True):
+        with suppress(OSError, ValueError):
+            noted = _read_entry(entry)
+            if noted["folder"] and Path(noted["folder"], JOURNAL).is_file():
+                found.append((datetime.fromtimestamp(entry.stat().st_mtime).astimezone(), noted))
+    for started, noted in sorted(found, key=lambda each: (each[0], each[1]["folder"]), reverse=True):
+        folder, task = Path(noted["folder"]), noted.get("task", "")
         try:
             result = load(folder)
         except InputError:
-            yield PastRun(folder, started, None, "unreadable" if (folder / RESULT).exists() else "unfinished")
+            state = "unreadable" if (folder / RESULT).exists() else "unfinished"
+            yield PastRun(folder, started, None, state, task, noted.get("models", []))
         else:
-            yield PastRun(folder, started, result, result.verdict)
+            task = task or _first_words(result.original_prompt)
+            models = [without_address(each.model) for each in result.models or [result]]
+            yield PastRun(folder, started, result, result.verdict, task, models)
 
 
 def load(run_dir: str | os.PathLike[str]) -> Result:
@@ -102,6 +136,16 @@ def write_report(run_dir: str | os.PathLike[str]) -> Path:
     result = load(run_dir)
     write_text(path := Path(result.run_dir) / "report.html", render_report(result))
     return path
+
+
+def _read_entry(entry: Path) -> dict[str, Any]:
+    text = os.fsdecode(entry.read_bytes())
+    return dict(json.loads(text)) if text.startswith("{") else {"folder": text}  # 0.1.0 noted only the path
+
+
+def _first_words(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _NAME_LENGTH else f"{text[:_NAME_LENGTH].rstrip()}…"
 
 
 def _entry(folder: Path) -> Path:

@@ -71,7 +71,7 @@ def runs(limit: int, as_json: bool) -> None:
     if as_json:
         show_json({"runs": [_fields(run) for run in found]})
     elif rows := [_cells(run) for run in found]:
-        Terminal().table(("Started", "Verdict", "Held-out score", "Spent", "Folder"), rows)
+        Terminal().table(("Started", "Task", "Model", "Verdict", "Held-out score", "Spent", "Folder"), rows)
     else:
         Terminal().say("There are no runs yet. Start with: burnish init")
 
@@ -81,7 +81,9 @@ def _fields(run: PastRun) -> dict[str, object]:
         "run_dir": str(run.folder),
         "started": run.started.isoformat(timespec="seconds"),
         "verdict": run.state,
-        "model": run.result and run.result.model,
+        "task": run.task,
+        "model": run.result.model if run.result else next(iter(run.models), None),
+        "models": run.models,
         "test": run.result and run.result.test.summary(),
         "usage": run.result and asdict(run.result.usage),
     }
@@ -100,4 +102,12 @@ def _cells(run: PastRun) -> tuple[str, ...]:
         if usage.usd:
             spent += f", {dollars(usage.usd)}"
     folder = os.path.relpath(run.folder) if run.folder.is_relative_to(Path.cwd()) else run.folder
-    return f"{run.started:%Y-%m-%d %H:%M}", run.state, score, spent, typed(folder)
+    return (
+        f"{run.started:%Y-%m-%d %H:%M}",
+        run.task,
+        ", ".join(run.models),
+        run.state,
+        score,
+        spent,
+        typed(folder),
+    )

@@ -1,5 +1,7 @@
 """Results in plain sentences, for the terminal, the page and a pull request alike."""
 
+from pathlib import PureWindowsPath  # which reads either kind of slash
+
 from burnish.core.events import Estimate
 from burnish.core.results import Comparison, Evaluation, Optimization, WinRate
 from burnish.core.usage import Usage
@@ -17,6 +19,13 @@ def points(gain: float) -> str:
 
 def dollars(usd: float) -> str:
     return "under $0.0001" if 0 < usd < 0.0001 else f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}"
+
+
+def folder_of(part: Optimization, whole: Optimization) -> str:
+    """Where one model's files are, inside the run's folder: nothing, or a path with a slash at its end."""
+    if not whole.models:
+        return ""
+    return "shared/" if part is whole.shared else f"models/{PureWindowsPath(part.run_dir).name}/"
 
 
 def describe_usage(usage: Usage) -> str:

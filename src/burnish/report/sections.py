@@ -76,3 +76,10 @@ class HeatMap(Section):
     corner: str = ""  # what the rows and the columns are
     darkest: float | None = None  # the value with the full shade, for maps that are compared
     confusions: bool = False  # whether the diagonal is right and the rest wrong
+
+
+@dataclass(frozen=True)
+class WordCloud(Section):
+    """Each word at a size that follows its count."""
+
+    counts: dict[str, int]
