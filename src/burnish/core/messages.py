@@ -1,15 +1,25 @@
 """What models read and write."""
 
+import hashlib
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 Speaker = Literal["system", "user", "assistant", "tool"]
 Status = Literal["ok", "truncated", "empty", "refused", "filtered", "too_long", "failed"]
+IMAGE_MARKER = re.compile(r"(image:[0-9a-f]{16})")
 
 
 class Image(NamedTuple):
     media_type: str  # such as image/png
     data: str  # in base64
+    size: tuple[int, int] | None = None  # width and height in pixels, where they are known
+
+    @property
+    def marker(self) -> str:
+        """What stands for it in a text. It is a hash of the content, so it gives away no file's name."""
+        return f"image:{hashlib.blake2b(self.data.encode(), digest_size=8).hexdigest()}"
 
     @property
     def url(self) -> str:
@@ -42,6 +52,12 @@ class Message(NamedTuple):
         return (self.content,) if isinstance(self.content, str) else self.content
 
     @property
+    def images(self) -> tuple[Image, ...]:
+        if isinstance(self.content, str):
+            return ()
+        return tuple(part for part in self.content if isinstance(part, Image))
+
+    @property
     def text(self) -> str:
         """The parts that are text, joined."""
         if isinstance(self.content, str):
@@ -70,6 +86,20 @@ class Reply:
     def cut_before_answer(self) -> bool:
         """Whether the output cap ended it before it held any text, as when reasoning takes the whole cap."""
         return self.status == "truncated" and not (self.text.strip() or self.tool_calls)
+
+
+def user_message(text: str, images: Sequence[Image] = ()) -> Message:
+    """A message with each image where the text has its marker, or else at the end."""
+    if not images:
+        return Message("user", text)
+    by_marker = {image.marker: image for image in images}
+    pieces = IMAGE_MARKER.split(text)
+    pieces += [marker for marker in by_marker if marker not in pieces]
+    return Message("user", tuple(by_marker.get(piece, piece) for piece in pieces if piece.strip()))
+
+
+def has_images(messages: Messages) -> bool:
+    return any(message.images for message in messages)
 
 
 def as_text(messages: Messages) -> str:

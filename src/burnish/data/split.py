@@ -40,7 +40,9 @@ def find_units(rows: Sequence[Row], group: str | None = None) -> dict[Row, str]:
     # In an order of their own, so that the file's order cannot matter.
     by_name = dict(sorted(((name, row) for row, name in identities.items()), key=_name_and_target))
     names, kept = list(by_name), list(by_name.values())
-    copies = near_copies([_all_input(row) for row in kept], [row.target or "" for row in kept])
+    # One question about two pictures is not a near-copy.
+    answers = [" ".join([row.target or "", *(image.marker for image in row.images)]) for row in kept]
+    copies = near_copies([_all_input(row) for row in kept], answers)
     links = [(names[one], names[other]) for one, other in copies]
     first_of_group: dict[str, str] = {}
     for row, name in identities.items():

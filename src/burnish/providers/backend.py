@@ -1,5 +1,6 @@
 """What every provider implements: one request, one attempt. Retries, caches and budgets stay outside."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
@@ -10,7 +11,10 @@ from burnish.task.model_spec import Effort
 _TURN_TOKENS = 8  # that mark a message's start and end
 _CHAT_TEMPLATE_TOKENS = 128  # for the system message that some chat templates add
 _DEFINITION_TOKENS = 800  # for the instructions that some providers add to tools or a schema
-_USUAL_IMAGE_TOKENS, _MOST_IMAGE_TOKENS = 1500, 50_000
+_USUAL_IMAGE_TOKENS = 1500  # most providers scale a photo to about this many
+# The dearest known rule, gpt-4o-mini's: so many tokens for an image, and so many for each tile of it.
+_MOST_IMAGE_TOKENS, _MOST_TILE_TOKENS = 2833, 5667
+_TILE_PIXELS, _MOST_TILES = 512, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,16 +49,19 @@ class Response:
     reasoned: bool = field(default=False, compare=False)  # the model thought before it answered
 
 
-def estimate_tokens(messages: Messages) -> int:
+def estimate_tokens(messages: Messages, tools: str | None = None) -> int:
     """About four bytes of English make a token, and so do one and a third Chinese characters."""
-    return sum(_size(message, _USUAL_IMAGE_TOKENS * 4) // 4 + _TURN_TOKENS for message in messages)
+    tokens = _bytes(tools or "") // 4
+    for message in messages:
+        tokens += _text_bytes(message) // 4 + _USUAL_IMAGE_TOKENS * len(message.images) + _TURN_TOKENS
+    return tokens
 
 
 def most_tokens(request: Request) -> int:
     """The most tokens that a model can read for this request, since no token is shorter than a byte."""
     tokens = _CHAT_TEMPLATE_TOKENS
     for message in request.messages:
-        tokens += _size(message, _MOST_IMAGE_TOKENS) + _TURN_TOKENS
+        tokens += _text_bytes(message) + sum(map(_most_image_tokens, message.images)) + _TURN_TOKENS
     for _, value in request.row:
         tokens += _bytes(value) + _TURN_TOKENS
     for definition in (request.schema, request.tools):
@@ -63,14 +70,17 @@ def most_tokens(request: Request) -> int:
     return tokens
 
 
-def _size(message: Message, image_size: int) -> int:
-    """In bytes, with each image counted as `image_size`."""
+def _most_image_tokens(image: Image) -> int:
+    tiles = _MOST_TILES
+    if image.size:
+        tiles = min(tiles, math.prod(math.ceil(side / _TILE_PIXELS) for side in image.size))
+    return _MOST_IMAGE_TOKENS + _MOST_TILE_TOKENS * tiles
+
+
+def _text_bytes(message: Message) -> int:
     if isinstance(message.content, str):
         return _bytes(message.content)
-    size = 0
-    for part in message.content:
-        size += image_size if isinstance(part, Image) else _bytes("".join(part))
-    return size
+    return sum(_bytes("".join(part)) for part in message.content if not isinstance(part, Image))
 
 
 def _bytes(text: str) -> int:

@@ -178,7 +178,7 @@ class ModelClient:
     async def _attempt(self, call: _Call) -> Records:
         """One paid call. It gives no records if a cap of our own cut off every reply."""
         backend, spend = self.backend, self._spend
-        booked = estimate_tokens(call.request.messages)
+        booked = estimate_tokens(call.request.messages, call.request.tools)
         await self._health.rest(self.limiter.book(booked))
         size = await self._wait_for_budget(call)
         reservation = spend.reserve(call.role, call.keys[0], size.bound)
@@ -247,9 +247,10 @@ class ModelClient:
             self._tell(f"{self.backend.name} does not always report usage; those tokens are estimated.")
         written = 0
         for reply in response.replies:
-            length = len(reply.text.encode()) // 4 + 1
+            calls = "".join(call.name + call.arguments for call in reply.tool_calls)
+            length = len((reply.text + calls).encode()) // 4 + 1
             written += size.cap if reply.status == "truncated" else min(size.cap, length)
-        return self.backend.call_cost(estimate_tokens(request.messages), written)
+        return self.backend.call_cost(estimate_tokens(request.messages, request.tools), written)
 
     def _check_blank(self, call: _Call, size: CallSize, response: Response) -> None:
         """Servers now and then drop or cut a reply for no cause in the prompt, so it is asked for again.

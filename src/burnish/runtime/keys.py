@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 
-from burnish.core.messages import Message
+from burnish.core.messages import Image, Message, Part
 from burnish.providers.backend import Request
 
 Draw = tuple[int, str] | None
@@ -43,4 +43,10 @@ def digest(content: str) -> bytes:
 def _message(message: Message) -> tuple[str, object]:
     if isinstance(message.content, str):
         return message.role, message.content
-    return message.role, [(type(part).__name__, part) for part in message.parts]
+    return message.role, [_part(part) for part in message.parts]
+
+
+def _part(part: Part) -> tuple[str, object]:
+    if isinstance(part, Image):
+        return "Image", digest(part.data).hex()
+    return type(part).__name__, part

@@ -56,7 +56,7 @@ class OllamaBackend(NativeBackend):
 
     def _body(self, request: Request) -> Fields:
         # Twice the estimate, since digits and code take more tokens than prose.
-        needed = 2 * estimate_tokens(request.messages) + min(request.max_tokens, _REPLY_ROOM)
+        needed = 2 * estimate_tokens(request.messages, request.tools) + min(request.max_tokens, _REPLY_ROOM)
         while self._context < needed:
             self._context *= 2
         options: Fields = {"num_ctx": self._context, **self._spec.extra.get("options", {})}

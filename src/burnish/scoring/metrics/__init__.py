@@ -19,7 +19,8 @@ METRICS: Registry[type[Metric[Any]]] = Registry(
         "contains": "burnish.scoring.metrics.text:Contains",
         "f1": "burnish.scoring.metrics.text:WordF1",
         "regex": "burnish.scoring.metrics.regex:Regex",
-        "json": "burnish.scoring.metrics.json_fields:JsonFields",
+        "json": "burnish.scoring.metrics.structured.json_fields:JsonFields",
+        "tool-call": "burnish.scoring.metrics.structured.tool_call:ToolCalls",
     },
 )
 JUDGE = "judge"  # not one of them, but chosen by the same setting

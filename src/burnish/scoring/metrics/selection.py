@@ -11,6 +11,7 @@ from burnish.scoring.metrics.custom import CustomMetric
 from burnish.scoring.metrics.custom.loading import load_function, names_a_function
 from burnish.scoring.metrics.inference import infer_metric
 from burnish.scoring.metrics.metric import Metric, unusable
+from burnish.scoring.metrics.structured.tool_call import ToolCalls, calls_an_offered_tool
 from burnish.scoring.metrics.targets import is_list_of_texts, parsed
 from burnish.task.settings import Settings
 from burnish.task.task import Task
@@ -67,6 +68,8 @@ def make_metric(name: str, rows: Sequence[Row], visible: Sequence[Row], settings
 def plain_metric(task: Task) -> str | None:
     """The name of the metric that the task's right answers plainly call for, if there is one."""
     rows = [*task.rows, *(task.test_rows or ())]
+    if task.settings.tools and any(calls_an_offered_tool(task.settings.tools, row) for row in rows):
+        return ToolCalls.name
     return infer_metric(rows, (task.columns.target or "").rpartition(".")[2], _wording(task))
 
 
@@ -97,7 +100,7 @@ def _inferred(task: Task, rows: Sequence[Row]) -> str:
         return JUDGE
     if inferred := plain_metric(task):
         return inferred
-    if task.settings.requirements or task.settings.rubric:
+    if task.settings.requirements or task.settings.rubric or task.columns.log:
         return JUDGE
     if any(is_list_of_texts(parsed(row.target or "")) for row in rows):
         raise InputError(

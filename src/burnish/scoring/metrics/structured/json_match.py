@@ -22,7 +22,7 @@ def compare_fields(wanted: object, got: object, path: str = "") -> Verdicts:
         got: The reply's value.
         path: Where both are in the whole, for the verdicts.
     """
-    if (accepted := _accepted(wanted)) is not None:
+    if (accepted := accepted_values(wanted)) is not None:
         return min((compare_fields(each, got, path) for each in accepted), key=_share_wrong)
     if isinstance(wanted, dict) and wanted:
         return list(_compare_objects(wanted, got if isinstance(got, dict) else {}, path))
@@ -30,7 +30,7 @@ def compare_fields(wanted: object, got: object, path: str = "") -> Verdicts:
         return list(_compare_lists(wanted, got if isinstance(got, list) else [], path))
     if _canonical(wanted) == _canonical(got):
         return [None]
-    return [f"{path or 'The value'} should be {_brief(wanted)}"]
+    return [f"{path or 'The value'} should be {brief(wanted)}"]
 
 
 def lists_accepted_values(targets: Collection[object]) -> bool:
@@ -60,7 +60,7 @@ def with_alternatives(target: Any, keys: Collection[str] | None) -> Any:
 
 def an_example(target: Any) -> Any:
     """A value that would be right."""
-    if accepted := _accepted(target):
+    if accepted := accepted_values(target):
         return an_example(next((each for each in accepted if each != ""), ""))
     if isinstance(target, dict):
         return {key: an_example(value) for key, value in target.items()}
@@ -68,7 +68,7 @@ def an_example(target: Any) -> Any:
 
 
 def may_be_absent(wanted: object) -> bool:
-    return "" in (_accepted(wanted) or ())
+    return "" in (accepted_values(wanted) or ())
 
 
 def _arguments(target: object) -> list[dict[str, Any]]:
@@ -82,7 +82,7 @@ def _arguments(target: object) -> list[dict[str, Any]]:
     return [target] if isinstance(target, dict) else []
 
 
-def _accepted(wanted: object) -> list[object] | None:
+def accepted_values(wanted: object) -> list[object] | None:
     accepted = wanted.get(ANY_OF) if isinstance(wanted, dict) else None
     return accepted if accepted and isinstance(accepted, list) else None
 
@@ -107,7 +107,7 @@ def _compare_lists(wanted: list[Any], got: list[Any], path: str) -> Iterator[str
         if index in partners:
             yield from compare_fields(item, got[partners[index]], f"{path}[{partners[index]}]")
         else:
-            yield from _missing(item, f"{path or 'The list'} lacks {_brief(an_example(item))}")
+            yield from _missing(item, f"{path or 'The list'} lacks {brief(an_example(item))}")
     for index in sorted(set(range(len(got))) - set(partners.values())):
         yield f"{path}[{index}] should not be there"
 
@@ -162,5 +162,5 @@ def _canonical(value: object, depth: int = 0) -> object:
     return fold(value) if isinstance(value, str) else value
 
 
-def _brief(value: object) -> str:
+def brief(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)[:80]

@@ -9,7 +9,8 @@ from burnish.core.rows import Row
 from burnish.core.scores import Score
 from burnish.data.limits import MAX_NESTING
 from burnish.scoring.answers.extract import read_json
-from burnish.scoring.metrics.json_match import (
+from burnish.scoring.metrics.metric import Metric, quoted, target_of, unusable
+from burnish.scoring.metrics.structured.json_match import (
     ANY_OF,
     an_example,
     compare_fields,
@@ -17,7 +18,6 @@ from burnish.scoring.metrics.json_match import (
     may_be_absent,
     with_alternatives,
 )
-from burnish.scoring.metrics.metric import Metric, quoted, target_of, unusable
 from burnish.scoring.metrics.targets import parsed
 from burnish.task.settings import Settings
 

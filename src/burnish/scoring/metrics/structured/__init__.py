@@ -1,0 +1,1 @@
+"""The metrics for replies that are data: JSON values and tool calls."""
