@@ -129,3 +129,10 @@ def test_rows_that_differ_only_in_their_image_are_different_rows():
     units = find_units(with_images(make_rows(table, Columns(table.columns, None)), table))
     first, second, third = units.values()
     assert first == third != second
+
+
+def test_a_report_gets_small_copies():
+    rows = rows_of(picture("red", size=(1024, 512)), picture("red", "JPEG", (600, 600))[:-900])
+    [(marker, url)] = images.thumbnails(rows).items()
+    small = PIL.Image.open(io.BytesIO(base64.b64decode(url.removeprefix("data:image/jpeg;base64,"))))
+    assert (marker, small.format, small.size) == (rows[0].input, "JPEG", (256, 128))

@@ -6,7 +6,9 @@ import json
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from burnish.core.errors import InputError
@@ -23,6 +25,7 @@ MAX_TABLE_IMAGE_BYTES = 200_000_000  # they are held in memory, and stored in th
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")  # those that providers take
 _ROWS_TO_GO_BY = 100
+_MOST_THUMBNAILS, _THUMBNAIL_SIZE = 500, (256, 256)
 _IMAGE = re.compile(r"data:image/.*|[^\n]{1,500}\.(png|jpe?g|gif|webp|bmp|tiff?|heic)(\?\S*)?", re.I | re.S)
 _RECORDING = re.compile(r"data:(audio|video)/.*|[^\n]{1,500}\.(wav|mp3|mp4|flac)(\?\S*)?", re.I | re.S)
 _TEXT_COLUMN = re.compile("name|text|question|message|query", re.IGNORECASE)
@@ -57,6 +60,28 @@ def with_images(rows: list[Row], table: DataTable) -> list[Row]:
         images = tuple(table.images[marker] for marker in markers if marker in table.images)
         filled.append(replace(row, images=images))
     return filled
+
+
+def thumbnails(rows: Iterable[Row]) -> dict[str, str]:
+    """For a report: a small JPEG of each of the first rows' images, as a data URL, by marker."""
+    images = dict.fromkeys(image for row in rows for image in row.images)
+    urls = {}
+    for image in islice(images, _MOST_THUMBNAILS):
+        with suppress(OSError):  # damage that only decoding finds must not cost a run its report
+            urls[image.marker] = _thumbnail(image).url
+    return urls
+
+
+def _thumbnail(image: Image) -> Image:
+    import PIL.Image
+    import PIL.ImageOps
+
+    with PIL.Image.open(io.BytesIO(base64.b64decode(image.data)), "r", _FORMATS) as file:
+        file.thumbnail(_THUMBNAIL_SIZE)
+        small = PIL.ImageOps.exif_transpose(file).convert("RGBA")
+    on_white = PIL.Image.alpha_composite(PIL.Image.new("RGBA", small.size, "white"), small)
+    on_white.convert("RGB").save(jpeg := io.BytesIO(), "JPEG")
+    return Image("image/jpeg", base64.b64encode(jpeg.getvalue()).decode())
 
 
 def _holds(pattern: re.Pattern[str], table: DataTable, name: str) -> bool:
