@@ -141,7 +141,7 @@ def test_a_hard_rule_in_the_requirements_is_checked_alone():
 
     job = {"model": model, "judge": judge, "samples": 1, "requirements": "Be kind. Never promise a refund."}
     result = burnish.compare("{question}", "Warm. {question}", world.questions(60), **job)
-    assert (result.verdict, failed(result)) == ("risky", ["coverage"])
+    assert (result.verdict, failed(result)) == ("risky", ["hard-rules"])
     assert [each.name for each in result.slices if each.fell] == ["rule 'Never promise a refund'"]
 
 

@@ -148,3 +148,28 @@ def test_probabilities_make_a_biased_judge_usable(odds, form, score):
     assert result.details.judge_checks[0].form == form
     assert result.test.original == pytest.approx(score)
     assert (result.win_rate.rate, result.win_rate.consistency) == (1, 0)
+
+
+def compare(judge, rows=12, **settings):
+    job = {"model": world.function(), "judge": judge, "samples": 1} | settings
+    return burnish.compare("{question}", "Be original. {question}", world.questions(rows), **job)
+
+
+def writing_or_weighing(body):
+    return weighing(5)(body) if body.get("logprobs") else world.handler(body)
+
+
+@pytest.mark.parametrize(("chosen", "form"), [(None, "written"), ("written", "written"), ("token", "yes_no")])
+def test_a_judge_that_can_do_both_writes_unless_told_not_to(chosen, form):
+    with Server(writing_or_weighing) as server:
+        result = compare(server.model, judge_form=chosen)
+    assert result.details.judge_checks[0].form == form
+    assert {bool(body.get("logprobs")) for body in server.requests} == {form != "written"}
+    assert result.details.pairs[0].after.feedback == ("Fine." if form == "written" else "")
+
+
+def test_a_chosen_form_is_never_swapped_for_the_other():
+    with Server(weighing(5)) as server, pytest.raises(burnish.BurnishError, match="failed its check"):
+        compare(server.model, judge_form="written")
+    with pytest.raises(burnish.BurnishError, match=r"no token probabilities.*--judge-form written"):
+        compare(world.judge, judge_form="token")

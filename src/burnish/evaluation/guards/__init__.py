@@ -8,6 +8,7 @@ GUARDS: Registry[type[Guard]] = Registry(
     {
         "form": "burnish.evaluation.guards.form:FormGuard",
         "coverage": "burnish.evaluation.guards.coverage:CoverageGuard",
+        "hard-rules": "burnish.evaluation.guards.hard_rules:HardRulesGuard",
         "rules": "burnish.evaluation.guards.rules:RulesGuard",
         "privacy": "burnish.evaluation.guards.privacy:PrivacyGuard",
     },

@@ -1,4 +1,4 @@
-"""No label or field is given up for a higher mean."""
+"""No label, field or criterion is given up for a higher mean."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -8,9 +8,11 @@ from statistics import fmean
 from burnish.core.prompts import Prompts
 from burnish.core.results import GuardCheck, Slice
 from burnish.core.rows import Row
+from burnish.evaluation.guards import hard_rules
 from burnish.evaluation.guards.falls import Tally, fallen
 from burnish.evaluation.guards.guard import Guard
 from burnish.evaluation.outcome import Outcome, Paired
+from burnish.scoring.judge.standard import is_rule
 from burnish.scoring.scorer import Scorer
 
 ALPHA = 0.03  # with the form's, under 5% of sound prompts are blocked
@@ -28,7 +30,7 @@ class CoverageGuard(Guard):
             return None
         if falls := _describe_falls(tallies, ALPHA):
             return self.failed(falls)
-        return self.held(f"None of {len(tallies):,} labels, fields or rules fell by more than chance.")
+        return self.held(f"None of {len(tallies):,} labels, fields or criteria fell by more than chance.")
 
     def objection(self, prompts: Prompts, pairs: Sequence[Paired]) -> str | None:
         return _describe_falls(tally_slices(self.scorer, pairs), _SEARCH_ALPHA)
@@ -57,9 +59,9 @@ class CoverageGuard(Guard):
 
 
 def slices(scorer: Scorer, pairs: Sequence[Paired]) -> list[Slice]:
-    """Recall by label and accuracy by field, as a result keeps them."""
-    tallies = tally_slices(scorer, pairs)
-    falls = fallen(tallies, ALPHA)
+    """The score on each label, field, criterion and hard rule, as a result keeps them."""
+    tallies, rules = tally_slices(scorer, pairs), hard_rules.tally_rules(pairs)
+    falls = fallen(tallies, ALPHA) + fallen(rules, hard_rules.ALPHA)
     return [
         Slice(
             name=name,
@@ -68,7 +70,7 @@ def slices(scorer: Scorer, pairs: Sequence[Paired]) -> list[Slice]:
             after=each.after / each.rows,
             fell=name in falls,
         )
-        for name, each in sorted(tallies.items())
+        for name, each in sorted((tallies | rules).items())
     ]
 
 
@@ -81,7 +83,7 @@ def tally_slices(scorer: Scorer, pairs: Sequence[Paired]) -> dict[str, Tally]:
         if any(score.error for score in after.scores):  # it was scored on nothing, and so met nothing
             new = dict.fromkeys(old, 0.0) | new
         for name, value in old.items():
-            if name in new:
+            if name in new and not is_rule(name):  # a rule has a stricter guard
                 tallies[name].add(value, new[name])
     return dict(tallies)
 

@@ -10,7 +10,7 @@ from burnish.core.concurrent import gather
 from burnish.core.errors import BurnishError
 from burnish.core.results import JudgeCheck
 from burnish.core.rows import Row
-from burnish.scoring.judge import Form, Judge
+from burnish.scoring.judge import Judge
 from burnish.scoring.scorer import Match
 
 PAIRS = 8
@@ -25,9 +25,47 @@ _OFF_TOPIC = (
 )
 
 
-async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int) -> Judge:
-    """The judge in the form that its model supports, with a record of how it did. Raises if it is no use."""
-    judge = replace(judge, form=await _best_form(judge, sound))
+class _FailedCheck(BurnishError):
+    pass
+
+
+async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int, *, chosen: bool) -> Judge:
+    """The judge in a form that works, with a record of how it did. Raises if it is no use.
+
+    Args:
+        judge: In the form to try first.
+        sound: Some rows, each with an answer that is not spoiled.
+        pairs: How many to try it on.
+        chosen: Whether the user chose that form, so that no other is tried.
+    """
+    if judge.form != "written":
+        weighing = await in_token_form(judge, sound)
+        if weighing is None:
+            raise BurnishError(
+                f"The judge {judge.model.backend.name} gives no token probabilities. Some providers give "
+                "none, and no model does while it reasons. Pass --judge-form written."
+            )
+        return await _check(weighing, sound, pairs)
+    try:
+        return await _check(judge, sound, pairs)
+    except _FailedCheck:
+        # A small model that cannot keep to a written form may still be of use by its odds.
+        if chosen or not (weighing := await in_token_form(judge, sound)):
+            raise
+    return await _check(weighing, sound, pairs)
+
+
+async def in_token_form(judge: Judge, sound: Sequence[tuple[Row, str]]) -> Judge | None:
+    """The judge on the scale that suits how sure it is. None if it gives no probabilities."""
+    weighing = replace(judge, form="yes_no")
+    if await weighing.weigh(*sound[0]) is None:
+        return None
+    weights = await gather(lambda pair: weighing.weigh(*pair), sound[:4])
+    is_sure = median(abs(pair[1] - pair[0]) for pair in weights if pair) > _SURE
+    return replace(judge, form="rating") if is_sure else weighing
+
+
+async def _check(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int) -> Judge:
     cases = [
         (row, text, spoil(text, number)) for number, (row, text) in enumerate(islice(cycle(sound), pairs))
     ]
@@ -48,10 +86,10 @@ async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int
     )
     if check.scored_right + check.compared_right < _PASS * 2 * pairs:
         if pairs < PAIRS:  # a short check saves calls, but is too short to end a run on
-            return await check_judge(judge, sound, PAIRS)
+            return await _check(judge, sound, PAIRS)
         unreadable = sum(match.win is None for _, match in trials)
         aside = f" ({unreadable} verdicts were unreadable)" if unreadable else ""
-        raise BurnishError(
+        raise _FailedCheck(
             f"The judge {check.model} failed its check. "
             f"Of {pairs} plainly spoiled answers, it scored {check.scored_right} below a sound one, "
             f"and ranked {check.compared_right} below it in both orders{aside}. "
@@ -67,11 +105,3 @@ def spoil(text: str, number: int) -> str:
         return _OFF_TOPIC[number // 2 % len(_OFF_TOPIC)]
     letters = text[:160]
     return "".join(random.Random(number).sample(letters, len(letters)))
-
-
-async def _best_form(judge: Judge, sound: Sequence[tuple[Row, str]]) -> Form:
-    weighing = replace(judge, form="yes_no")
-    if await weighing.weigh(*sound[0]) is None:
-        return "written"
-    weights = await gather(lambda pair: weighing.weigh(*pair), sound[:4])
-    return "rating" if median(abs(pair[1] - pair[0]) for pair in weights if pair) > _SURE else "yes_no"
