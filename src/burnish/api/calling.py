@@ -7,20 +7,25 @@ from typing import Any
 from burnish.core.errors import InputError
 from burnish.core.events import Listener, Notice
 from burnish.core.usage import Budget
-from burnish.data.files import expand_user
+from burnish.data.files import expand_user, read_text
 from burnish.run.storage.trust import check_task_file
 from burnish.task.settings import Settings
 from burnish.task.task_file import gather_settings
 
-PromptSource = str | os.PathLike[str] | None
-"""A prompt as text, or the path of a file that holds one."""
+PromptSource = str | os.PathLike[str] | Mapping[str, str | os.PathLike[str]] | None
+"""A prompt as text, or the path of a file that holds one; or several of those by name, for a program."""
 
 
 def read_settings(prompt: PromptSource, data: object, given: Mapping[str, Any], emit: Listener) -> Settings:
     """`given` holds settings, and perhaps `task`, a task file, and `trust`."""
     values: dict[str, Any] = dict(given, data=data)
     task, trust = values.pop("task", None), values.pop("trust", False)
-    if prompt is not None:
+    if isinstance(prompt, Mapping):
+        values["prompts"] = {
+            name: read_text(expand_user(text)).rstrip("\n") if isinstance(text, os.PathLike) else text
+            for name, text in prompt.items()
+        }
+    elif prompt is not None:
         values["prompt_file" if isinstance(prompt, os.PathLike) else "prompt"] = prompt
     refuse_file_names(values)
     task = expand_user(task) if task else None

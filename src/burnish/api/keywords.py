@@ -30,10 +30,12 @@ class Keywords(TypedDict, total=False):
     """A value for a placeholder that is not a column."""
     literal: str | Sequence[str] | None
     """A name in braces that is plain text."""
-    tools: FilePath | Sequence[object] | None
+    tools: str | FilePath | Sequence[object] | None
     """The functions that the target may call, in OpenAI's layout: a JSON file, or a column."""
     run: str | None
     """A program that reads a row as JSON on standard input, and prints its answer."""
+    run_in: FilePath | None
+    """The folder that it runs in. By default the task file's, or else the current one."""
     program: Function | None
     """A Python program: a function of the prompts, a row and `llm`."""
     program_seconds: float | None

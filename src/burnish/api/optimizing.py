@@ -35,7 +35,8 @@ async def optimize_async(
     """Search for a better prompt, and test it on rows that the search never saw.
 
     Args:
-        prompt: The user message, with {column} placeholders; or the `Path` of a file that holds it.
+        prompt: The user message, with {column} placeholders; or the `Path` of a file that holds it. For a
+            `program`, a dict of its prompts by name.
         data: The rows: a file's path, a list of dicts or a data frame.
         on_event: Called with each notice, stage and new leader.
         settings: Those of a task file, such as `model`, `metric` and `budget_calls`. `task` names one.
@@ -97,6 +98,7 @@ async def resume_async(
             trust.check_run(place, stored, began)
         plan = make_plan(stored, "optimize", emit)
         began.check_unchanged(plan)
+        plan = began.with_program_files(plan)
         trust.remember(stored, began)
         if raised.usd:
             plan.require_prices()

@@ -103,6 +103,15 @@ class Probe(Record):
 
 # There are some of these for every row, and a model takes 1 kB more than a dataclass.
 @dataclass(frozen=True, slots=True)
+class ProgramStep:
+    """One call of a user's program."""
+
+    uses: tuple[str, ...]  # the names of the prompts that were in it
+    given: str  # what else it showed the model, that no earlier call had
+    reply: str
+
+
+@dataclass(frozen=True, slots=True)
 class Answered:
     """One prompt on one row."""
 
@@ -112,6 +121,9 @@ class Answered:
     feedback: str = ""
     entropy: float | None = None
     groups: tuple[int, ...] = ()  # for each output; those with one number mean the same
+    sample_scores: tuple[float, ...] = ()  # for each output, where there are several
+    sample_feedback: tuple[str, ...] = ()
+    steps: tuple[ProgramStep, ...] = ()  # that led to the first output
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,6 +147,16 @@ class Tried(Record):
     rows: int
     entropy: float | None
     fate: str
+    evidence: tuple[int, ...] = ()  # the numbers of rows that the optimizer was shown when it wrote this
+
+
+class EvidenceRow(Record):
+    """A search row that led to one of the finalist's edits."""
+
+    row: int
+    input: str
+    target: str | None
+    output: str | None  # of the prompt that was then edited
 
 
 class Round(Record):
@@ -149,9 +171,11 @@ class Details(Record):
     """The evidence that the report shows."""
 
     candidates: list[Tried] = []
+    evidence_rows: list[EvidenceRow] = []
     rounds: list[Round] = []
     pairs: list[Pair] = []
     usage_by_role: dict[str, Usage] = {}
+    model_usage: Usage | None = None  # of a run with several models, this one's part; stored answers included
     per_1000_calls: tuple[Usage, Usage] | None = None  # what the target costs with each prompt
     judge_checks: list[JudgeCheck] = []
     probe: Probe | None = None
@@ -180,9 +204,15 @@ class Optimization(Comparison):
     prompt: str  # the new prompt if it was proven better, else the original
     prompts: dict[str, str] = {}  # the same, by name
     candidate: str  # the finalist, whatever the verdict
+    candidate_prompts: dict[str, str] = {}
+    candidate_diff: str = ""  # that puts the finalist into a program's files
     original_prompt: str
+    original_prompts: dict[str, str] = {}
+    tools: list[dict[str, Any]] | None = None  # that the target had, with their original descriptions
+    requirements: str | None = None
+    rubric: str | None = None
     quoted_rows: list[int] = []  # the numbers of the rows whose text the finalist holds
-    messages: list[dict[str, str]]  # `prompt` with its roles
+    messages: list[dict[str, str]]  # `prompt` with its roles; none for a program
     candidate_messages: list[dict[str, str]]
     template: str = "plain"  # the syntax of those
     placeholders: dict[str, str] = {}  # each one as it is spelt, and the column or variable that fills it
@@ -200,6 +230,11 @@ class Optimization(Comparison):
     by_model: dict[str, Test] = {}  # in `shared`
     version: str
     format: int = FORMAT
+
+    @property
+    def diff(self) -> str:
+        """What `git apply` takes to put `prompts` into a program's files. Empty if the originals stay."""
+        return self.candidate_diff if self.verdict in SAFE_TO_SHIP else ""
 
     @property
     def parts(self) -> list[Optimization]:

@@ -13,9 +13,10 @@ from burnish.core.scores import Score
 from burnish.core.traces import Rollout
 from burnish.core.usage import Usage
 from burnish.evaluation.forecast import Forecast
-from burnish.evaluation.outcome import Outcome, Outcomes
+from burnish.evaluation.outcome import Outcome, Outcomes, with_retrieved
 from burnish.evaluation.unreadable import UnreadableReplies
 from burnish.evaluation.watch import Watch
+from burnish.programs.call import ProgramFailed
 from burnish.programs.llm import Llm, NoReply, Samples
 from burnish.programs.program import Program
 from burnish.providers.backend import estimate_tokens
@@ -87,7 +88,8 @@ class Evaluator:
                 self._unreadable.expect([row for prompts, row in work if prompts == self.task.prompts])
             before = self.meter.used
             with self.meter.batch(self.cost(entrants, rows)):
-                outcomes = await gather(self._evaluate, work, width=2 * self.target.client.limiter.most)
+                width = self.program.rows_a_call * self.target.client.limiter.most
+                outcomes = await gather(self._evaluate, work, width)
             for (prompts, row), outcome in zip(work, outcomes, strict=True):
                 self._known[prompts][row] = outcome
             run_by = [prompts for prompts, _ in work]
@@ -131,19 +133,21 @@ class Evaluator:
         try:
             output = await self.program(prompts, row, llm)
         except NoReply as cause:
-            output = str(cause)
+            return Rollout(str(cause), tuple(llm.trace), failed=isinstance(cause, ProgramFailed))
         return Rollout(output, tuple(llm.trace))
 
     async def _score(self, row: Row, rollout: Rollout) -> Score:
         if rollout.status == "failed":  # an outage, which says nothing of the prompt
             return Score(None, None, rollout.output)
+        if rollout.failed:
+            return Score(0.0, None, rollout.output, error=True)
         if rollout.status in self.scorer.failures:
             return Score(0.0, None, _FAILURES.get(rollout.status, rollout.output), error=True)
-        return await self.scorer.score(row, rollout.output)
+        return await self.scorer.score(with_retrieved(row, rollout), rollout.output)
 
     def _length(self, prompts: Prompts) -> int:
         """About how many tokens the target reads for a typical row."""
-        return estimate_tokens(self.program.preview(prompts, self.task.rows[0]))
+        return self.program.length(prompts, self.task.rows[0])
 
     def _token_price(self) -> float:
         """What one more token of prompt costs in a call, given how much of the original is cached."""

@@ -1,15 +1,18 @@
 """How one prompt did on one row."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
 from burnish.core.messages import Status
-from burnish.core.results import Answered
+from burnish.core.results import Answered, ProgramStep
 from burnish.core.rows import Row
 from burnish.core.scores import Score
 from burnish.core.traces import Rollout
 from burnish.core.usage import Usage
+
+_MOST_RETRIEVED = 40_000  # characters
 
 
 class Outcome(NamedTuple):
@@ -55,7 +58,19 @@ class Outcome(NamedTuple):
 
     def record(self) -> Answered:
         """As a result keeps it."""
-        return Answered(self.outputs, self.score, self.answer, self.feedback, self.entropy, self.groups)
+        scored = [score for score in self.scores if score.value is not None] if len(self.values) > 1 else []
+        steps = [step for step in self.rollouts[self._shown].trace if step.uses or step.given]
+        return Answered(
+            self.outputs,
+            self.score,
+            self.answer,
+            self.feedback,
+            self.entropy,
+            self.groups,
+            sample_scores=tuple(score.value or 0.0 for score in scored),
+            sample_feedback=tuple(score.feedback for score in scored),
+            steps=tuple(ProgramStep(step.uses, step.given, step.written) for step in steps),
+        )
 
     @property
     def _shown(self) -> int:
@@ -98,6 +113,12 @@ def doubtful_losses(before: Outcomes, after: Outcomes, rows: Iterable[Row]) -> l
         elif old.score is None and new.score is not None and new.score < 1:
             losses.append(Paired(row, Outcome(old.rollouts[:1], (Score(1.0, row.target),)), new))
     return losses
+
+
+def with_retrieved(row: Row, *rollouts: Rollout) -> Row:
+    """The row as a judge of these rollouts should see it: with what the program looked up for them."""
+    lines = dict.fromkeys(line for rollout in rollouts for line in rollout.retrieved.splitlines())
+    return replace(row, retrieved="\n".join(lines)[:_MOST_RETRIEVED]) if lines else row
 
 
 def scores_of(outcomes: Iterable[Outcome]) -> list[float]:

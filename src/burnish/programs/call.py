@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from burnish.core.messages import Messages
 from burnish.core.traces import Step
+from burnish.programs.llm import NoReply
 from burnish.task.model_spec import Effort
 
 
@@ -31,5 +32,5 @@ class CallRefused(Exception):
     """The program gets no reply, and asking again would not help. The message says why."""
 
 
-class ProgramFailed(Exception):
+class ProgramFailed(NoReply):
     """The program gave no output for this row. The message is its error, as the user is shown it."""

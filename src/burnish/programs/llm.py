@@ -1,6 +1,7 @@
 """The `llm` that a program is handed. Its calls are journaled, budgeted and traced."""
 
 import asyncio
+from collections import Counter
 from typing import Any
 
 from burnish.core.events import Notice
@@ -27,14 +28,14 @@ class Samples:
     def __init__(self, model: BoundModel, count: int, fixed: Messages = ()) -> None:
         self.model = model
         self.fixed = fixed
-        self._count = count
+        self.count = count
         self._openings: dict[Messages, list[StoredReply]] = {}
         self._asking = asyncio.Lock()
 
     async def opening(self, messages: Messages, index: int, settings: dict[str, Any]) -> StoredReply:
         async with self._asking:
             if messages not in self._openings:
-                self._openings[messages] = await self.model.sample(messages, range(self._count), **settings)
+                self._openings[messages] = await self.model.sample(messages, range(self.count), **settings)
         return self._openings[messages][index]
 
 
@@ -43,9 +44,10 @@ class Llm:
 
     def __init__(self, samples: Samples, index: int) -> None:
         self.trace: list[Step] = []
+        self.model = samples.model
+        self.index = index  # of the rollout, among those of its row
         self._samples = samples
-        self._model = samples.model
-        self._index = index
+        self._asked: Counter[object] = Counter()
 
     async def __call__(self, asked: str | Messages, **settings: Any) -> str:
         """The text of the model's reply.
@@ -58,10 +60,10 @@ class Llm:
         if begins_with(messages, self._samples.fixed):
             settings = {"fixed": self._samples.fixed, **settings}
         if self.trace:
-            [(reply, usage)] = await self._model.sample(messages, [self._index], **settings)
+            [(reply, usage)] = await self.model.sample(messages, [self.index], **settings)
         else:
-            reply, usage = await self._samples.opening(messages, self._index, settings)
-        options = self._model.config.options
+            reply, usage = await self._samples.opening(messages, self.index, settings)
+        options = self.model.config.options
         if options and reply.answered and not reply.logprobs:
             reply = self._from_first_token(reply, options)
         self.trace.append(Step(messages, reply, usage))
@@ -72,13 +74,23 @@ class Llm:
             return options[likeliest]
         return reply.text
 
+    async def draw(
+        self, model: BoundModel, messages: Messages, settings: dict[str, Any], fixed: Messages
+    ) -> Step:
+        """One call of a user's program, which the caller traces. Asking the same again draws anew."""
+        request = model.backend.identity, messages, tuple(settings.items())
+        index = self.index + self._asked[request] * self._samples.count
+        self._asked[request] += 1
+        [(reply, usage)] = await model.sample(messages, [index], fixed=fixed, **settings)
+        return Step(messages, reply, usage)
+
     def _from_first_token(self, reply: Reply, options: tuple[str, ...]) -> Reply:
         """Without probabilities, the one token that the model wrote will do if it begins just one option."""
-        name, token = self._model.backend.name, reply.text.strip().casefold()
+        name, token = self.model.backend.name, reply.text.strip().casefold()
         fitting = [option for option in options if option.strip().casefold() == token]
         fitting = fitting or [option for option in options if option.strip().casefold().startswith(token)]
         if token and len(fitting) == 1:
-            self._model.gateway.emit(Notice(f"{name} gave no probabilities, so its first token is read."))
+            self.model.gateway.emit(Notice(f"{name} gave no probabilities, so its first token is read."))
             return Reply(fitting[0])
         if reply.status in ("refused", "filtered"):
             return reply
@@ -89,5 +101,5 @@ class Llm:
         )
 
     async def count_tokens(self, messages: Messages) -> int:
-        await self._model.client.start()  # for its tokenizer
-        return self._model.backend.count_tokens(messages)
+        await self.model.client.start()  # for its tokenizer
+        return self.model.backend.count_tokens(messages)

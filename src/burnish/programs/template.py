@@ -1,6 +1,5 @@
 """The simplest program: fill a chat template from the row, and send it."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -11,7 +10,9 @@ from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.programs.llm import Llm
 from burnish.programs.program import Program
-from burnish.task.chat import SYSTEM, USER, turns_of
+from burnish.providers.backend import estimate_tokens
+from burnish.task.chat import SYSTEM, USER, message_texts, turns_of
+from burnish.task.definitions import Definitions
 from burnish.task.template import Slot, Template
 
 
@@ -34,16 +35,18 @@ class TemplateProgram(Program):
     Args:
         template: How the prompts are filled.
         output_of: Makes the output from the answers to a row's turns.
+        definitions: The tools and the schema that go with each call.
         call_settings: Gives further fields of the request for a row.
     """
 
     template: Template
     output_of: Callable[[Sequence[str]], str] = last_answer
+    definitions: Definitions = Definitions()  # noqa: RUF009 - it cannot change
     call_settings: Callable[[Row], dict[str, Any]] = nothing_more
 
     async def __call__(self, prompts: Prompts, row: Row, llm: Llm) -> str:
         messages = await self._opening(prompts, row, llm)
-        settings = self.call_settings(row)
+        settings = self.definitions.for_request(prompts, row) | self.call_settings(row)
         answers = [await _answer(llm, messages, settings)]
         for turn in row.follow_ups:
             messages += (Message("assistant", answers[-1]), Message("user", turn))
@@ -56,8 +59,14 @@ class TemplateProgram(Program):
             text = "\n\n".join(filter(None, (text, row.input)))
         return self._ending_in(text, prompts, row)
 
+    def length(self, prompts: Prompts, row: Row) -> int:
+        defined = tuple(
+            Message("system", text) for text in self.definitions.for_request(prompts, row).values()
+        )
+        return super().length(prompts, row) + estimate_tokens(defined)
+
     def fault(self, prompts: Prompts) -> str | None:
-        for text in prompts.values():
+        for text in message_texts(prompts):
             if leaks := self.template.target_slots(text):
                 return self._leak(leaks[0])
         return None
@@ -66,7 +75,7 @@ class TemplateProgram(Program):
         template = self.template
         placeholders = {}
         variables = {}
-        for text in prompts.values():
+        for text in message_texts(prompts):
             for slot in template.placeholders(text):
                 if slot.key in template.variables:
                     variables[slot.spelling] = template.variables[slot.key]
@@ -81,7 +90,7 @@ class TemplateProgram(Program):
 
     def appends_input(self, prompts: Prompts) -> bool:
         """Whether the row's input follows the user message, for want of a placeholder."""
-        return not (prompts[USER] and any(map(self.template.takes_input, prompts.values())))
+        return not (prompts[USER] and any(map(self.template.takes_input, message_texts(prompts))))
 
     async def _opening(self, prompts: Prompts, row: Row, llm: Llm) -> Messages:
         return self.preview(prompts, row)
@@ -94,7 +103,8 @@ class TemplateProgram(Program):
         if prompts[SYSTEM]:
             system = (Message("system", fill(prompts[SYSTEM], row.fields)),)
         turns = [Message(turn.role, fill(turn.text, row.fields)) for turn in turns_of(prompts)]
-        return (*system, *turns, *history, Message("user", asked))
+        question = Message("user", (asked, *row.images) if row.images else asked)
+        return (*system, *turns, *history, question)
 
     def _leak(self, slot: Slot) -> str:
         return (
@@ -104,8 +114,5 @@ class TemplateProgram(Program):
 
 
 async def _answer(llm: Llm, messages: Messages, settings: dict[str, Any]) -> str:
-    """The reply's text. Where it only calls tools, the calls, as JSON like `[{"name": {"argument": 1}}]`."""
     text = await llm(messages, **settings)
-    calls = llm.trace[-1].reply.tool_calls if not text.strip() else ()
-    written = [f"{{{json.dumps(call.name)}: {call.arguments or '{}'}}}" for call in calls]
-    return f"[{', '.join(written)}]" if written else text
+    return llm.trace[-1].written if llm.trace[-1].reply.tool_calls else text

@@ -22,10 +22,11 @@ from burnish.methods import METHODS
 from burnish.methods.method import Method, Preset
 from burnish.programs.few_shot import FewShotProgram, few_shot_pieces
 from burnish.programs.pipeline import pipeline_program
+from burnish.programs.program import Program
 from burnish.programs.template import TemplateProgram, all_answers
 from burnish.run.grading import ByFunction, ByJudge, ByMetric, Grading
 from burnish.run.models import ModelResolver
-from burnish.run.plan import Plan, Target
+from burnish.run.plan import Plan, Target, require_price
 from burnish.runtime.model import ModelConfig, Phase
 from burnish.scoring.metrics import JUDGE, METRICS
 from burnish.scoring.metrics.custom import CustomMetric
@@ -33,6 +34,7 @@ from burnish.scoring.metrics.custom.loading import load_function
 from burnish.scoring.metrics.selection import choose_metric
 from burnish.scoring.scorer import Scorer
 from burnish.search.procedure import DEFAULT, PUBLISHED, Procedure
+from burnish.search.reach import require_every_prompt
 from burnish.search.shaping.objective import Shaped, ShapedByTrend
 from burnish.search.shaping.opening import open_with_guidances
 from burnish.task.chat import USER
@@ -57,15 +59,23 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
     settings = settings.model_copy(update=unset)
 
     models = ModelResolver(settings, emit)
-    whole = choose_task(settings, own_placeholders=any(backend.takes_row for backend, _ in models.targets))
-    task, test_rows, program = _divide(whole, choose_program(whole), purpose, emit)
+    has_pipeline = any(backend.takes_row for backend, _ in models.targets)
+    if has_pipeline and settings.has_program:
+        raise InputError(
+            "A model that takes a row cannot serve a program. Name a model, or drop the program."
+        )
+    whole = choose_task(settings, own_placeholders=has_pipeline)
+    program = _own_program(whole, models) if settings.has_program else choose_program(whole)
+    task, test_rows, program = _divide(whole, program, purpose, emit)
     metric = choose_metric(whole, task.rows)
     grading = _grading(metric, models, preset, settings)
     _describe(whole, grading, emit)
     _check_purpose(task, len(models.targets), purpose)
 
     judged = metric is None
-    if judged:  # a judge grades the whole conversation; a metric, its last answer
+    if judged and isinstance(
+        program, TemplateProgram
+    ):  # a judge grades the whole conversation; a metric, its last answer
         program = replace(program, output_of=all_answers)
     searches = purpose in ("optimize", "rewrite")
     stated = settings.prefer in ("creative", "conservative")
@@ -88,6 +98,9 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
     shaping: type[Shaped] | None = None
     if shaped:
         shaping = ShapedByTrend if purpose == "rewrite" else Shaped
+    openings = [require_every_prompt] if settings.has_program else []
+    if shaping is Shaped:
+        openings.append(open_with_guidances)
     plan = Plan(
         whole=whole,
         task=task,
@@ -98,7 +111,7 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
         method=method,
         method_name=method_name,
         procedure=procedure,
-        openings=[open_with_guidances] if shaping is Shaped else [],
+        openings=openings,
         optimizer=models.optimizer(task, preset.optimizer) if searches else None,
         entropy_phases=entropy_phases,
         encoder=models.encoder(settings.encoder) if entropy_phases else None,
@@ -116,24 +129,41 @@ def choose_task(settings: Settings, *, own_placeholders: bool = False) -> Task:
         own_placeholders: Whether the user's own code fills the names that are not columns.
     """
     named = METRICS.get(settings.metric) if isinstance(settings.metric, str) else None
+    reads_letters = named.reads_letters if named else settings.metric is None
     return load_task(
         settings,
-        own_placeholders=own_placeholders,
+        own_placeholders=own_placeholders or settings.has_program,
         needs_target=settings.requirements is None and settings.metric != JUDGE,
-        letters_options=named.reads_letters if named else settings.metric is None,
+        letters_options=reads_letters and not settings.has_program,
     )
 
 
 def choose_program(task: Task) -> TemplateProgram:
     """A few-shot template where the prompt names the target after its inputs, and else a plain one."""
     settings = task.settings
-    program = TemplateProgram(task.template)
+    program = TemplateProgram(task.template, definitions=task.definitions)
     if few_shot_pieces(task.template, task.prompts[USER]):
         shots = (task.shot_rows or [])[: settings.shots]
-        program = FewShotProgram(task.template, shots=shots, context_tokens=settings.context_tokens)
+        program = FewShotProgram(
+            task.template, definitions=task.definitions, shots=shots, context_tokens=settings.context_tokens
+        )
     if fault := program.fault(task.prompts):
         raise InputError(fault)
     return program
+
+
+def _own_program(task: Task, models: ModelResolver) -> Program:
+    """These are imported here, since most runs need no server."""
+    from burnish.programs.own.command import CommandProgram
+    from burnish.programs.own.function import FunctionProgram
+
+    def open_model(name: str) -> ModelConfig:
+        config = models.target(models.open(name), task, {}, sampled=False)
+        if task.settings.budget_usd:
+            require_price(config)
+        return config
+
+    return CommandProgram(task, open_model) if task.settings.run else FunctionProgram(task, open_model)
 
 
 def _method(settings: Settings) -> tuple[Method, str]:
@@ -154,8 +184,8 @@ def _preset(settings: Settings, method: Method, purpose: Purpose) -> tuple[Prese
 
 
 def _divide(
-    whole: Task, program: TemplateProgram, purpose: Purpose, emit: Listener
-) -> tuple[Task, list[Row], TemplateProgram]:
+    whole: Task, program: Program, purpose: Purpose, emit: Listener
+) -> tuple[Task, list[Row], Program]:
     """The task as a search sees it, the test rows, and the program with its shots, which are in neither."""
     settings = whole.settings
     test_rows: list[Row] = []
@@ -204,17 +234,15 @@ def _grading(metric: Scorer | None, models: ModelResolver, preset: Preset, setti
     return ByJudge(models.judge(settings.judge, preset.judge), test_judge, settings.requirements)
 
 
-def _target_decoding(
-    task: Task, preset: Preset, metric: Scorer | None, program: TemplateProgram
-) -> dict[str, Any]:
+def _target_decoding(task: Task, preset: Preset, metric: Scorer | None, program: Program) -> dict[str, Any]:
     """What the target uses where neither the user nor its own settings say."""
     decoding = dict(preset.target)
     labels = metric.labels if metric else ()
     if task.file and task.file.header.top_p is not None:
         decoding["top_p"] = task.file.header.top_p
     if task.settings.answer_from == "probability":
-        if not labels:
-            raise InputError("answer_from: probability needs the metric label or choice.")
+        if not labels or task.settings.has_program:
+            raise InputError("answer_from: probability needs the metric label or choice, and no program.")
         decoding |= {"max_tokens": 1, "temperature": 0.0, "options": labels}
     answers_are_letters = metric and labels and not metric.named_labels
     if answers_are_letters and isinstance(program, FewShotProgram):
@@ -222,8 +250,8 @@ def _target_decoding(
     return decoding
 
 
-def _target(config: ModelConfig, program: TemplateProgram, task: Task) -> Target:
-    if config.backend.takes_row:
+def _target(config: ModelConfig, program: Program, task: Task) -> Target:
+    if config.backend.takes_row and isinstance(program, TemplateProgram):
         return Target(config, pipeline_program(program, task.columns.target))
     return Target(config, program)
 

@@ -76,8 +76,9 @@ def _write_results(
     results = []
     for number, run in enumerate(runs):
         fields = run.fields()
+        part = run.budget.search.used + run.budget.test.used if len(runs) > 1 else None
         details = fields.pop("details", Details()).model_copy(
-            update={"usage_by_role": spent, "notices": notices}
+            update={"usage_by_role": spent, "model_usage": part, "notices": notices}
         )
         own = place if len(runs) == 1 else folder.model_folder(place, number, fields["model"])
         result = Result(

@@ -79,21 +79,25 @@ class Plan:
     def lengths(self, target: Target) -> Lengths:
         """A guess at the tokens that the target reads and writes for one row."""
         rows = self.task.rows[:_ROWS_FOR_GUESSES]
-        read = fmean(estimate_tokens(target.program.preview(self.task.prompts, row)) for row in rows)
+        read = fmean(target.program.length(self.task.prompts, row) for row in rows)
         written = min(target.config.max_tokens, self.grading.answer_tokens(rows))
         return Lengths(round(read), round(written))
 
     def row_cost(self, target: Target, phase: Phase) -> Usage:
         """A guess at the cost of scoring the original prompt on one row."""
-        lengths, turns = self.lengths(target), 1 + len(self.task.rows[0].follow_ups)
+        lengths, calls = self.lengths(target), target.program.calls(self.task.prompts, self.task.rows[0])
         fixed = estimate_tokens(fixed_text(target.program, self.task.prompts, self.task.rows))
-        rollout = target.config.call_cost(*lengths, fixed) * turns
+        rollout = target.config.call_cost(*lengths, fixed) * calls
         return (rollout + self.grading.call_cost(phase, lengths, 1)) * self.samples(target, phase)
 
     def require_prices(self) -> None:
         for config in self.models:
-            if config.backend.price(1, 1) is None:
-                raise InputError(
-                    f"The price of {config.backend.name} is unknown, so a budget in dollars cannot be kept. "
-                    "Give it as --price INPUT,OUTPUT in dollars for a million tokens, or use --budget-tokens."
-                )
+            require_price(config)
+
+
+def require_price(config: ModelConfig) -> None:
+    if config.backend.price(1, 1) is None:
+        raise InputError(
+            f"The price of {config.backend.name} is unknown, so a budget in dollars cannot be kept. "
+            "Give it as --price INPUT,OUTPUT in dollars for a million tokens, or use --budget-tokens."
+        )

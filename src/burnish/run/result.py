@@ -7,11 +7,18 @@ from typing import Any, Literal
 from burnish.core.errors import InputError
 from burnish.core.messages import as_dicts
 from burnish.core.prompts import Prompts
-from burnish.core.results import SAFE_TO_SHIP, Optimization
+from burnish.core.results import SAFE_TO_SHIP, EvidenceRow, Optimization, Tried
+from burnish.core.rows import Row
 from burnish.report.export.decoding import Decoding
 from burnish.run.plan import Target
+from burnish.search.candidate import Candidate
+from burnish.search.proposing.optimizer import Example
+from burnish.search.search import Search
 from burnish.task.chat import messages_of
+from burnish.task.prompt_files.program_files import patch_for
 from burnish.task.task import Task
+
+_MOST_EVIDENCE = 20  # rows that are kept for one candidate
 
 
 class Result(Optimization):
@@ -74,13 +81,56 @@ class Result(Optimization):
 def prompt_fields(task: Task, target: Target, finalist: Prompts, verdict: str) -> dict[str, Any]:
     """The fields of a `Result` that hold its prompts, and say how to fill them."""
     chosen = finalist if verdict in SAFE_TO_SHIP else task.prompts
+    is_chat = not task.settings.has_program
     return {
         "prompt": task.show(chosen),
-        "prompts": {name: text for name, text in chosen.items() if text},
+        "prompts": _by_name(chosen),
         "candidate": task.show(finalist),
+        "candidate_prompts": _by_name(finalist),
+        "candidate_diff": patch_for(task.program_files, finalist),
         "original_prompt": task.show(task.prompts),
-        "messages": as_dicts(messages_of(chosen)),
-        "candidate_messages": as_dicts(messages_of(finalist)),
+        "original_prompts": _by_name(task.prompts),
+        "messages": as_dicts(messages_of(chosen)) if is_chat else [],
+        "candidate_messages": as_dicts(messages_of(finalist)) if is_chat else [],
         "inputs": task.columns.inputs,
+        "tools": task.definitions.tools,
+        "requirements": task.settings.requirements,
+        "rubric": task.settings.rubric,
         **target.program.describe(chosen),
     }
+
+
+def search_fields(search: Search) -> dict[str, Any]:
+    """The fields of `Details` that say what was tried, and what led to the finalist."""
+    shown: dict[Row, Example] = {}
+    ancestor: Candidate | None = search.best
+    while ancestor:
+        shown |= {example.row: example for example in ancestor.evidence[:_MOST_EVIDENCE]}
+        ancestor = next(iter(ancestor.parents), None)
+    return {
+        "candidates": [_tried(candidate, search.task) for candidate in search.candidates],
+        "evidence_rows": [
+            EvidenceRow(row=row.number, input=row.input, target=row.target, output=example.output)
+            for row, example in shown.items()
+        ],
+        "rounds": search.history,
+    }
+
+
+def _tried(candidate: Candidate, task: Task) -> Tried:
+    return Tried(
+        id=candidate.id,
+        round=candidate.round,
+        origin=candidate.origin,
+        parents=tuple(parent.id for parent in candidate.parents),
+        prompt=task.show(candidate.prompts),
+        score=candidate.score,
+        rows=candidate.rows,
+        entropy=candidate.entropy,
+        fate=candidate.fate,
+        evidence=tuple(example.row.number for example in candidate.evidence[:_MOST_EVIDENCE]),
+    )
+
+
+def _by_name(prompts: Prompts) -> dict[str, str]:
+    return {name: text for name, text in prompts.items() if text}

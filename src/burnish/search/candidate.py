@@ -1,8 +1,10 @@
 """A prompt in a search, and what became of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from burnish.core.prompts import Prompts
+from burnish.search.proposing.optimizer import Example
 
 
 @dataclass(eq=False)
@@ -15,4 +17,5 @@ class Candidate:
     score: float | None = None  # on the search rows that it has met, without any bonus
     entropy: float | None = None
     rows: int = 0  # how many those are
-    fate: str = "the budget ran out first"
+    fate: str = "not raced"
+    evidence: Sequence[Example] = ()  # what the optimizer was shown when it wrote this

@@ -4,7 +4,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from burnish.core.errors import OutOfBudget
 from burnish.core.events import Notice
@@ -13,15 +13,23 @@ from burnish.core.prompts import Prompts
 from burnish.search.candidate import Candidate
 from burnish.search.pool import Pool
 from burnish.search.procedure import Procedure
-from burnish.search.proposing.edits import Edit, apply_edits, as_text, read_edits
+from burnish.search.proposing.edits import Edit, apply_edits, as_text, by_prompt, read_edits
 from burnish.search.proposing.optimizer import Ask, MetaPrompt, Optimizer, fixed_wording
 from burnish.search.proposing.vetting import CUT_OFF, REPEAT, Rejected, Vetting, read_proposal
 
 _SENTENCE = r"[^\n.]+\."
 _LONGEST_LINE = 60  # words
 _TOKENS_A_WORD, _PROSE_TOKENS = 2, 50  # of a reply with edits, at most
-_TAGGED = re.compile("<(?:add|old|prompt)>")
+_TAGGED = re.compile(r"<(?:add|old|prompt)>|<add to=")
 _ATTEMPTS = 3  # at one round's proposals
+
+
+class Question(NamedTuple):
+    """A small question, whose answer becomes a line of a prompt."""
+
+    values: Mapping[str, Any]  # for the request
+    part: str  # the name of the prompt that gets the line
+    prefix: str = ""
 
 
 class Proposer:
@@ -87,19 +95,25 @@ class Proposer:
         return drafts
 
     async def edit(
-        self, text: MetaPrompt, count: int, base: Prompts, parent: Candidate, values: Mapping[str, Any]
+        self,
+        text: MetaPrompt,
+        count: int,
+        base: Prompts,
+        part: str,
+        parent: Candidate,
+        values: Mapping[str, Any],
     ) -> tuple[list[Prompts], str]:
         """Ask for `count` sets of edits, of `values["most_words"]` words at most.
 
-        Gives the sound results, and the first reply's reasoning.
+        They are for the prompt named `part`, unless they name or quote another. Gives the sound results, and the first reply's reasoning.
         """
-        [(part, _)] = self._divide(1, singly=False)
         longest = _TOKENS_A_WORD * (values["most_words"] + len(base[part].split())) + _PROSE_TOKENS
         ask = Ask(text, base, part, values, count, wants_prompt=False, longest=longest)
         [replies] = await self._ask_freely([ask])
         drafts: list[Prompts] = []
         for reply in replies:
-            self._take(self._as_whole_prompt(reply, ask), ask, [parent], drafts)
+            edits = read_edits(reply.text) if reply.status == "ok" else []  # half of the edits may mislead
+            self._take(reply, ask, [parent], drafts, edits)
         return drafts, _TAGGED.split(replies[0].text, maxsplit=1)[0].strip() if replies[0].answered else ""
 
     async def add_lines(
@@ -107,34 +121,32 @@ class Proposer:
         text: MetaPrompt,
         base: Prompts,
         parent: Candidate,
-        questions: Sequence[Mapping[str, Any]],
-        prefixes: Sequence[str],
+        questions: Sequence[Question],
     ) -> list[Prompts]:
-        """Ask each small question for one sentence, and add them all to `base`, each after its prefix."""
+        """Ask each small question for one sentence, and add them all to `base`."""
         asks = [
             Ask(
                 text,
                 base,
-                self._editable[0],
-                values,
+                question.part,
+                question.values,
                 wants_prompt=False,
                 pattern=_SENTENCE,
                 longest=_LONGEST_LINE,
             )
-            for values in questions
+            for question in questions
         ]
         drafts: list[Prompts] = []
-        lines = []
-        for [reply], ask, prefix in zip(await self._ask_freely(asks), asks, prefixes, strict=True):
+        edits = []
+        for [reply], ask, question in zip(await self._ask_freely(asks), asks, questions, strict=True):
             if "</prompt>" in reply.text:  # a whole prompt is welcome, whatever was asked
                 self._take(reply, ask, [parent], drafts)
             elif reply.status == "ok":
                 line = reply.text.strip().partition("\n")[0].strip('"')
                 if 0 < len(line.split()) <= _LONGEST_LINE:
-                    lines.append(prefix + line)
-        if lines:
-            added = Reply("<add>{}</add>".format("\n".join(lines)))
-            self._take(self._as_whole_prompt(added, asks[0]), asks[0], [parent], drafts)
+                    edits.append(Edit("", question.prefix + line, question.part))
+        if edits:
+            self._take(Reply(""), asks[0], [parent], drafts, edits)
         return drafts
 
     async def _ask_freely(self, asks: Sequence[Ask]) -> list[list[Reply]]:
@@ -142,19 +154,20 @@ class Proposer:
         self._vetting.asking(fixed_wording(asks[0].text))
         return await self._optimizer.ask(asks)
 
-    def _as_whole_prompt(self, reply: Reply, ask: Ask) -> Reply:
-        """The reply as if it had typed out the edited prompt. A line that may not be used is left out."""
-        edits = read_edits(reply.text) if reply.status == "ok" else []  # half of the edits may mislead
-        if not edits:
-            return reply
-        text, template = ask.prompts[ask.part], self._optimizer.task.template
-        usable = []
-        for old, new in edits:
-            own = [line for line in new.splitlines() if not self._vetting.copied(line)]
-            lines = [line for line in (as_text(line, text, template) for line in own) if line is not None]
-            if lines or not new:
-                usable.append(Edit(old, "\n".join(lines)))
-        return Reply(f"<prompt>{apply_edits(text, usable, template)}</prompt>")
+    def _edited(self, ask: Ask, edits: Sequence[Edit]) -> dict[str, str]:
+        """The new text of each prompt that the edits are for. A line that may not be used is left out."""
+        template, texts = self._optimizer.task.template, {name: ask.prompts[name] for name in self._editable}
+        edited = {}
+        for name, own_edits in by_prompt(edits, texts, ask.part).items():
+            usable = []
+            for old, new, _ in own_edits:
+                own = [line for line in new.splitlines() if not self._vetting.copied(line)]
+                escaped = (as_text(line, texts[name], template) for line in own)
+                lines = [line for line in escaped if line is not None]
+                if lines or not new:
+                    usable.append(Edit(old, "\n".join(lines)))
+            edited[name] = apply_edits(texts[name], usable, template).strip()
+        return edited
 
     def _trial_size(self, count: int) -> int:
         """An optimizer that ignores the format can write at length, so it is first tried on a few."""
@@ -163,19 +176,28 @@ class Proposer:
         return first if untried and count > 2 * first else 0
 
     def _take(
-        self, reply: Reply, ask: Ask, parents: Sequence[Candidate], drafts: list[Prompts]
+        self,
+        reply: Reply,
+        ask: Ask,
+        parents: Sequence[Candidate],
+        drafts: list[Prompts],
+        edits: Sequence[Edit] = (),
     ) -> str | None:
-        """Add the reply's proposal to `drafts`, or record it as dropped and say why."""
-        text = reply.text
+        """Add the proposal to `drafts`, or record it as dropped and say why.
+
+        It is the `edits`, if there are any, and else the whole prompt in the reply.
+        """
+        texts = {ask.part: reply.text}
         try:
-            text = read_proposal(reply, ask.prompts[ask.part])
-            prompts = self._vetting.mend(
-                ask.prompts.with_text(ask.part, self._vetting.repair(text, ask.part))
+            texts = (
+                self._edited(ask, edits) if edits else {ask.part: read_proposal(reply, ask.prompts[ask.part])}
             )
+            repaired = {name: self._vetting.repair(text, name) for name, text in texts.items()}
+            prompts = self._vetting.mend(Prompts({**ask.prompts, **repaired}))
             self._pool.check(prompts, [ask.prompts, *drafts])
         except Rejected as why:
             origin = ask.text.name if isinstance(ask.text, MetaPrompt) else "proposal"
-            self._pool.drop(ask.prompts.with_text(ask.part, text), origin, parents, str(why))
+            self._pool.drop(Prompts({**ask.prompts, **texts}), origin, parents, str(why))
             self.unsound += 1
             return str(why)
         drafts.append(prompts)

@@ -102,7 +102,10 @@ class Search:
         )
         origin = text.name if isinstance(text, MetaPrompt) else "proposal"
         added = [self.add(prompts, origin, *parents) for prompts in drafts]
-        return [candidate for candidate in added if candidate]
+        entered = [candidate for candidate in added if candidate]
+        for candidate in entered:
+            candidate.evidence = list(values.get("examples", ()))
+        return entered
 
     async def think(self, text: str | MetaPrompt, about: Prompts | None = None, **values: Any) -> str:
         """The optimizer's free reply, which the report shows.

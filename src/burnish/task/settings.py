@@ -98,11 +98,13 @@ class Settings(Strict):
     """A value for a placeholder that is not a column."""
     literal: Annotated[Names, AsFlag(PROMPT, "NAME")] = ()
     """A name in braces that is plain text."""
-    tools: Annotated[Path | list[Any] | None, AsFlag(PROMPT, "FILE")] = None
+    tools: Annotated[str | Path | list[Any] | None, AsFlag(PROMPT, "FILE")] = None
     """The functions that the target may call, in OpenAI's layout: a JSON file, or a column."""
 
     run: Annotated[str | None, AsFlag(PROGRAM, "COMMAND")] = None
     """A program that reads a row as JSON on standard input, and prints its answer."""
+    run_in: Annotated[Path | None, AsFlag(PROGRAM, "FOLDER")] = None
+    """The folder that it runs in. By default the task file's, or else the current one."""
     program: Function | None = None
     """A Python program: a function of the prompts, a row and `llm`."""
     program_seconds: Annotated[PositiveFloat, AsFlag(PROGRAM, "N")] = 120
@@ -244,7 +246,7 @@ class Settings(Strict):
     def _in_any_case(cls, value: object) -> object:
         return value.strip().lower() if isinstance(value, str) and ":" not in value else value
 
-    @field_validator("prompt", "system", "var", "requirements", "rubric")
+    @field_validator("prompt", "prompts", "system", "var", "requirements", "rubric")
     @classmethod
     def _is_text(cls, value: str | dict[str, str] | None) -> object:
         """Bytes that a terminal in another encoding sent could be neither asked nor saved."""
@@ -252,6 +254,11 @@ class Settings(Strict):
         if text != well_formed(text):
             raise ValueError("should be typed in UTF-8")
         return value
+
+    @field_validator("tools")
+    @classmethod
+    def _file_or_column(cls, value: object) -> object:
+        return Path(value) if names_a_tools_file(value) else value  # type: ignore[arg-type]
 
     @field_validator("response_schema", mode="before")
     @classmethod
@@ -268,8 +275,18 @@ class Settings(Strict):
         return value
 
     @property
+    def has_program(self) -> bool:
+        """Whether the user's own program makes the calls."""
+        return bool(self.run or self.program)
+
+    @property
     def budget(self) -> Budget:
         return Budget(self.budget_calls, self.budget_tokens, self.budget_usd)
+
+
+def names_a_tools_file(value: object) -> bool:
+    """Any other text names a column."""
+    return isinstance(value, str) and value.lower().endswith(".json")
 
 
 def check[Checked: BaseModel](kind: type[Checked], values: Mapping[str, Any], where: str = "") -> Checked:

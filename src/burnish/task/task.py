@@ -1,6 +1,7 @@
 """A task, read and checked: the prompt, its rows and what the names in it mean."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from burnish.core.errors import InputError
 from burnish.core.prompts import Prompts
@@ -9,9 +10,11 @@ from burnish.data.columns import Columns, Mentions, choose_columns, names_a_targ
 from burnish.data.nested import find
 from burnish.data.rows import choose_options, make_rows, refuse_media
 from burnish.data.tables import DataTable, column_key, read_table
-from burnish.task.chat import SYSTEM, USER, as_one_text
+from burnish.task.chat import SYSTEM, USER, as_one_text, is_turn
+from burnish.task.definitions import Definitions, read_definitions
+from burnish.task.definitions.response_schema import read_schema
 from burnish.task.prompt_files import PromptFile
-from burnish.task.response_schema import read_schema
+from burnish.task.prompt_files.program_files import ProgramFile
 from burnish.task.settings import Settings
 from burnish.task.template import Template, slots
 from burnish.task.template.binding import bind, check_rendering
@@ -32,9 +35,13 @@ class Task:
     test_rows: list[Row] | None = None  # where the user gave some
     shot_rows: list[Row] | None = None
     file: PromptFile | None = None  # where the prompts came in a file with roles or settings
+    program_files: Mapping[str, ProgramFile] = field(default_factory=dict)
+    definitions: Definitions = field(default_factory=Definitions)
 
     def show(self, prompts: Prompts) -> str:
         """These prompts as the user gets them in prompt.txt: in the form in which they came."""
+        if self.definitions.edited:
+            return self.definitions.show(prompts)
         return self.file.write(prompts) if self.file else self.wording(prompts)
 
     def wording(self, prompts: Prompts) -> str:
@@ -48,7 +55,7 @@ class Task:
             text = prompts.get(name, "")
             if text == original:
                 continue
-            if original and name not in (SYSTEM, USER):
+            if original and is_turn(name):
                 return "changed one of the prompt's own worked turns"
             if difference := self.template.difference(original, text):
                 return difference
@@ -81,9 +88,14 @@ def load_task(
 
     # Before the columns are inferred, so that a typo is reported as a typo.
     template = _bind(written, settings, own_placeholders)
+    mentions = _mentions(prompts, template)
+    definitions = read_definitions(settings, table, list(mentions.anywhere))
+    settings = settings.model_copy(update={"tools": definitions.tools_column or definitions.tools})
+    if settings.has_program:  # its {answer} is an earlier step's, whatever the rows call theirs
+        mentions = Mentions([column for column in mentions.anywhere if not names_a_target(column)])
     columns = choose_columns(
-        table,
-        _mentions(prompts, template),
+        replace(table, columns=tuple(name for name in table.columns if name != definitions.tools_column)),
+        mentions,
         inputs=settings.input,
         target=settings.target,
         needs_target=needs_target,
@@ -97,23 +109,30 @@ def load_task(
         as_text = not template.renderer.takes_values
         options = choose_options(list(tables.values()), columns, said, ours_to_list=as_text)
     wanted = list(template.columns.values())
+    if definitions.tools_column:
+        wanted.append(definitions.tools_column)
     if settings.group:
         wanted.append(find(table, settings.group).name)
     rows = {name: make_rows(each, columns, wanted, options) for name, each in tables.items()}
-    check_rendering(prompts, template, [row for each in rows.values() for row in each])
+    if not settings.has_program:
+        check_rendering(prompts, template, [row for each in rows.values() for row in each])
 
+    descriptions = definitions.descriptions()
     task = Task(
         settings,
-        prompts,
-        _editable(settings, prompts),
+        Prompts({**prompts, **descriptions}),
+        tuple(descriptions) or _editable(settings, prompts),
         template,
         columns,
         rows["data"],
         rows.get("test_data"),
         rows.get("shots_data"),
         written.file,
+        written.program_files,
+        definitions,
     )
-    task = _with_the_logged_system_message(task)
+    if not settings.has_program:
+        task = _with_the_logged_system_message(task)
     for passage in settings.lock:
         if not any(passage in text for text in task.prompts.values()):
             raise InputError(f"The locked passage {passage!r:.60} is not in the prompt. Copy it exactly.")
@@ -187,10 +206,12 @@ def _mentions(prompts: Prompts, template: Template) -> Mentions:
         return [column for column in map(template.column_of, certain + likely) if column]
 
     anywhere = [column for text in prompts.values() for column in columns_in(text)]
-    return Mentions(anywhere, columns_in(prompts[USER]), as_text=not template.renderer.takes_values)
+    return Mentions(anywhere, columns_in(prompts.get(USER, "")), as_text=not template.renderer.takes_values)
 
 
 def _editable(settings: Settings, prompts: Prompts) -> tuple[str, ...]:
+    if settings.has_program:
+        return tuple(prompts)
     if settings.edit == "both":
         return SYSTEM, USER
     if settings.edit:
@@ -214,4 +235,5 @@ def _with_the_logged_system_message(task: Task) -> Task:
     else:
         text = template.escape(text) or ""
     prompts = task.prompts.with_text(SYSTEM, text)
-    return replace(task, prompts=prompts, template=template, editable=_editable(task.settings, prompts))
+    editable = task.editable if task.definitions.edited else _editable(task.settings, prompts)
+    return replace(task, prompts=prompts, template=template, editable=editable)

@@ -11,7 +11,7 @@ from burnish.core.errors import InputError
 from burnish.data.files import expand_user
 from burnish.task.models_file import NAME, ModelsFile, mapping, read_models_file, read_roles, typed
 from burnish.task.other_layouts import translate
-from burnish.task.settings import Settings, check
+from burnish.task.settings import Settings, check, names_a_tools_file
 from burnish.task.yaml_file import read_yaml
 
 _CONTENT = ("prompt_file", "system_file", "data", "test_data", "shots_data", "response_schema")
@@ -45,11 +45,15 @@ def gather_settings(task: Path | None, given: Mapping[str, Any]) -> Gathered:
     for one, other in _EITHER:
         if one in given or other in given:
             values = {key: value for key, value in values.items() if key not in (one, other)}
+    if "run" in given:
+        values.pop("run_in", None)
     if "data" in given:
         values.pop("sheet", None)
     if not named and ("models_file" in values or task.with_name(NAME).is_file()):
         models = read_models_file(values.get("models_file") or task.with_name(NAME))
-    named_here = [each for key in _CONTENT if key not in given for each in _listed(values.get(key))]
+    named_here = [
+        each for key in (*_CONTENT, "tools") if key not in given for each in _listed(values.get(key))
+    ]
     files = [each for each in named_here if isinstance(each, Path)]
     notices = [f"{task.name}: ignoring {', '.join(ignored)}."] if ignored else []
     return Gathered(check(Settings, models.apply(values | given), str(task)), chosen, files, notices)
@@ -75,7 +79,13 @@ def _read(task: Path) -> tuple[dict[str, Any], list[str]]:
         raise InputError(f"{task}: {twice!r} is set twice, once with _ for -. Keep one.")
     values, ignored = translate({key: value for key, value in file.items() if value is not None}, str(task))
     folder = task.parent
-    for key in (*_CONTENT, "models_file", "out"):
+    if "run" in values:
+        values.setdefault("run_in", ".")
+    if names_a_tools_file(values.get("tools")):
+        values["tools"] = folder / expand_user(values["tools"])
+    elif isinstance(values.get("tools"), list):
+        values["tools"] = typed(values["tools"])
+    for key in (*_CONTENT, "models_file", "run_in", "out"):
         if isinstance(values.get(key), str):
             values[key] = folder / expand_user(values[key])
     if isinstance(values.get("prompt_file"), list):

@@ -1,5 +1,6 @@
 """The prompts as the user wrote them: given as text, in files of text, or in one file with roles."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,15 +11,18 @@ from burnish.data.nested import locate
 from burnish.data.tables import DataTable, column_key
 from burnish.task.chat import SYSTEM, USER, chat_prompts
 from burnish.task.prompt_files import PromptFile, read_prompt_file, syntax_by_suffix
+from burnish.task.prompt_files.program_files import ProgramFile, read_program_files
 from burnish.task.settings import Settings
 
 _ROLES = {"prompt": USER, "system": SYSTEM}  # by setting
+_NOT_FOR_PROGRAMS = ("edit", "tools", "response_schema", "allow_turns", "shots_data", "context_tokens")
 
 
 class Written(NamedTuple):
     prompts: Prompts
     file: PromptFile | None
     given: Settings  # with each file's text in place of its path
+    program_files: Mapping[str, ProgramFile] = {}
 
     def settings(self, table: DataTable) -> Settings:
         """The user's settings, and the file's where the user gave none. A column wins over a default."""
@@ -37,6 +41,10 @@ class Written(NamedTuple):
 
 def read_written(settings: Settings) -> Written:
     """Read the settings `prompt` and `system`, or their files."""
+    if settings.has_program:
+        return _read_for_program(settings)
+    if settings.prompts:
+        raise InputError("Prompts by name need a program that uses them. Pass `program` or `run`.")
     update: dict[str, Any] = {"prompt_file": (), "system_file": None}
     paths = {"prompt": only_prompt_file(settings), "system": settings.system_file}
     texts = {}
@@ -64,6 +72,32 @@ def read_written(settings: Settings) -> Written:
         if text:
             prompts = prompts.with_text(role, text)
     return Written(prompts, file, settings.model_copy(update=update))
+
+
+def _read_for_program(settings: Settings) -> Written:
+    """Each text stays as it is written, whatever it holds, since only the program knows how to use it."""
+    if settings.run and settings.program:
+        raise InputError("Both run and program are set. Keep one.")
+    for name in _NOT_FOR_PROGRAMS:
+        if getattr(settings, name):
+            raise InputError(f"A program makes its own calls, so {name} does not apply. Leave it out.")
+    paths = [*settings.prompt_file, *filter(None, [settings.system_file])]
+    files = read_program_files(paths)
+    texts = {name: file.prompt for name, file in files.items()}
+    texts |= {name: text for name in _ROLES if (text := getattr(settings, name))}
+    texts |= settings.prompts
+    if not texts:
+        raise InputError("The program has no prompt to improve. Pass --prompt-file for each that it reads.")
+    for name, text in texts.items():
+        if not text.strip():
+            raise InputError(f"The prompt {name!r} is empty, so it cannot be found in the program's calls.")
+    update: dict[str, Any] = dict.fromkeys(("prompt", "system", "system_file"))
+    update |= {"prompt_file": (), "prompts": texts}
+    if settings.run:
+        update["run_in"] = expand_user(settings.run_in or ".").resolve()
+        if not update["run_in"].is_dir():
+            raise InputError(f"There is no folder {str(update['run_in'])!r} to run the program in.")
+    return Written(Prompts(texts), None, settings.model_copy(update=update), files)
 
 
 def only_prompt_file(settings: Settings) -> Path | None:

@@ -1,15 +1,18 @@
 """Gets changes of wording from the optimizer, in questions as large as it has shown that it can answer."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.methods.auto import evidence
+from burnish.methods.auto.blame import answering_prompt, suspicion, tool_of
 from burnish.methods.auto.examples import replies_reason
 from burnish.methods.auto.ledger import Ledger
 from burnish.methods.auto.sizes import readable_tokens, request_room, row_tokens, take
 from burnish.search.candidate import Candidate
+from burnish.search.proposer import Question
 from burnish.search.proposing.optimizer import Example, MetaPrompt
 from burnish.search.search import Search
 
@@ -32,6 +35,8 @@ class Editor:
         self._ledger = ledger
         self._failures = 0
         self._rejected: list[str] = []
+        self._looked_at = Counter[str]()  # how often each prompt has been the one to edit
+        self.shown: list[Example] = []  # the rows behind the latest edits
 
     async def read(self, telling: Sequence[Row]) -> Prompts:
         """The original, with what the optimizer learns from as many labelled rows as the budget allows."""
@@ -44,7 +49,8 @@ class Editor:
         while rows := take(unread, min(_ONE_READING, request_room(search, wording))):
             if wording != search.seed.prompts and sum(map(row_tokens, rows)) < _LEAST_READING:
                 break
-            drafts = await self._ask(_READ, 1, wording, search.seed, evidence.for_reading(search, rows))
+            shown = evidence.for_reading(search, rows)
+            drafts = await self._ask(_READ, 1, wording, answering_prompt(search), search.seed, shown)
             if not drafts:
                 return (
                     await self._define_labels(wording, telling) if wording == search.seed.prompts else wording
@@ -61,11 +67,13 @@ class Editor:
             return []
         tokens = min(_MOST_EVIDENCE, room, readable_tokens(self._search, _EVIDENCE_SHARE))
         shown = evidence.for_revising(self._search, self._ledger, tokens)
+        self.shown = [case.error for case in shown["cases"]]
+        part = self._next_suspect()
         if self._failures >= _FAILURES_ALLOWED:
             self._failures -= 1  # it gets another large question after this small one
-            return await self._draw_lessons(wording, leader, shown["cases"])
+            return await self._draw_lessons(wording, part, leader, shown["cases"])
         shown["rejected"] = self._rejected[-_REJECTIONS_SHOWN:]
-        return await self._ask(_REVISE, count, wording, leader, shown)
+        return await self._ask(_REVISE, count, wording, part, leader, shown)
 
     def note_rejection(self, before: Prompts, after: Prompts) -> None:
         """Remember what a candidate added in vain, so that it is not proposed again."""
@@ -74,13 +82,26 @@ class Editor:
             line for text in after.values() for line in text.splitlines() if line.strip() and line not in old
         ]
 
+    def _next_suspect(self) -> str:
+        """The prompt with the largest part in the errors. The others get their turn as it is tried."""
+        suspects = suspicion(self._search, self._ledger)
+        name = max(suspects, key=lambda name: suspects[name] / (1 + self._looked_at[name]))
+        self._looked_at[name] += 1
+        return name
+
     async def _ask(
-        self, text: MetaPrompt, count: int, wording: Prompts, parent: Candidate, values: dict[str, Any]
+        self,
+        text: MetaPrompt,
+        count: int,
+        wording: Prompts,
+        part: str,
+        parent: Candidate,
+        values: dict[str, Any],
     ) -> list[Prompts]:
         search = self._search
         name = search.evaluator.target.backend.name.partition("@")[0]
         values = search.brief(values | {"target": None if name.startswith("python:") else name})
-        drafts, reasoning = await search.proposer.edit(text, count, wording, parent, values)
+        drafts, reasoning = await search.proposer.edit(text, count, wording, part, parent, values)
         search.remark(reasoning)
         self._failures = 0 if drafts else self._failures + 1
         return drafts
@@ -88,24 +109,35 @@ class Editor:
     async def _define_labels(self, wording: Prompts, telling: Sequence[Row]) -> Prompts:
         """A small question for each label: what do these few rows have in common?"""
         search, scorer = self._search, self._search.evaluator.scorer
-        tokens, asks = readable_tokens(search, READING_SHARE), {}
-        for label in scorer.named_labels:
+        tokens, questions = readable_tokens(search, READING_SHARE), []
+        for label, part, prefix in self._places_for_labels():
             rows = [row for row in telling if scorer.label_of(row) == label.casefold()][:_ROWS_A_DEFINITION]
-            rows = take(rows, _ONE_READING / 4)
-            tokens -= sum(map(row_tokens, rows)) + 100
-            asks[label] = {"label": label, "examples": [Example(row) for row in rows]}
+            if rows := take(rows, _ONE_READING / 4):
+                tokens -= sum(map(row_tokens, rows)) + 100
+                questions.append(
+                    Question({"label": label, "examples": list(map(Example, rows))}, part, prefix)
+                )
         # A prompt that explains only some labels draws answers towards those.
         calls = search.evaluator.meter.left.calls
-        if not asks or tokens < 0 or (calls is not None and len(asks) > calls * READING_SHARE):
+        if not questions or tokens < 0 or (calls is not None and len(questions) > calls * READING_SHARE):
             return wording
-        prefixes = [f"- {label}: " for label in asks]
-        drafts = await search.proposer.add_lines(_DEFINE, wording, search.seed, list(asks.values()), prefixes)
+        drafts = await search.proposer.add_lines(_DEFINE, wording, search.seed, questions)
         return drafts[0] if drafts else wording
 
+    def _places_for_labels(self) -> list[tuple[str, str, str]]:
+        """Each label, the prompt that its line goes into, and how that line begins."""
+        search = self._search
+        if search.task.definitions.edited:
+            tools = {name: tool for name in search.task.editable if (tool := tool_of(name))}
+            return [(tool, name, "") for name, tool in tools.items() if name.endswith(f"tools.{tool}")]
+        part = answering_prompt(search)
+        return [(label, part, f"- {label}: ") for label in search.evaluator.scorer.named_labels]
+
     async def _draw_lessons(
-        self, wording: Prompts, leader: Candidate, cases: Sequence[evidence.Case]
+        self, wording: Prompts, part: str, leader: Candidate, cases: Sequence[evidence.Case]
     ) -> list[Prompts]:
         """A small question for each of a few errors."""
         chosen = self._search.random.sample(list(cases), min(_LESSONS, len(cases)))
-        asks = [{"case": case, "examples": [case.error]} for case in chosen]
-        return await self._search.proposer.add_lines(_LESSON, wording, leader, asks, ["- "] * len(asks))
+        self.shown = [case.error for case in chosen]
+        questions = [Question({"case": case, "examples": [case.error]}, part, "- ") for case in chosen]
+        return await self._search.proposer.add_lines(_LESSON, wording, leader, questions)

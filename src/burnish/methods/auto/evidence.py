@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from burnish.core.rows import Row
+from burnish.core.traces import Step
 from burnish.methods.auto.ledger import Ledger
 from burnish.methods.auto.sizes import row_tokens, testable_growth
 from burnish.methods.auto.typical import most_alike
@@ -15,6 +16,7 @@ _MOST_CASES, _MOST_COUNTS = 20, 12
 _WORDS_A_REVISION = 150
 _MOST_CONTRASTS = 2_000  # rows that are searched for a similar one
 _OUTPUT_TOKENS = 400  # the most of one reply that is shown
+_MOST_STEPS, _STEP_TOKENS = 6, 500  # that are shown of one row
 _WORDS_A_LABEL, _WORDS_A_ROW, _FEWEST_WORDS, _MOST_WORDS = 30, 3, 100, 1500  # that reading may add
 
 
@@ -31,6 +33,7 @@ class Case(NamedTuple):
 
     error: Example
     contrast: Row | None
+    steps: Sequence[Step] = ()  # of a user's program
 
 
 def for_reading(search: Search, rows: Sequence[Row]) -> dict[str, Any]:
@@ -59,10 +62,12 @@ def for_revising(search: Search, ledger: Ledger, tokens: float) -> dict[str, Any
         tokens -= (
             row_tokens(row) + min(len(outcome.outputs[0]) // 4, _OUTPUT_TOKENS) + len(outcome.feedback) // 4
         )
+        steps = _first_and_last([step for step in outcome.rollouts[0].trace if step.uses or step.given])
+        tokens -= sum(min(len(step.given + step.written) // 4, _STEP_TOKENS) for step in steps)
         tokens -= row_tokens(contrast) if contrast else 0
         if tokens < 0 and cases:
             break
-        cases.append(Case(Example(row, outcome.outputs[0], outcome.feedback, outcome.score), contrast))
+        cases.append(Case(Example(row, outcome.outputs[0], outcome.feedback, outcome.score), contrast, steps))
         successes = [each for each in successes if each is not contrast]
     confusions = ledger.confusions().most_common(_MOST_COUNTS) if search.evaluator.scorer.labels else []
     return {
@@ -81,6 +86,13 @@ def for_revising(search: Search, ledger: Ledger, tokens: float) -> dict[str, Any
 def spelt(search: Search, label: str) -> str:
     """A folded label, as the rows spell it."""
     return next((each for each in search.evaluator.scorer.labels if each.casefold() == label), label)
+
+
+def _first_and_last(steps: list[Step]) -> list[Step]:
+    """The middle of a long loop tells least."""
+    if len(steps) <= _MOST_STEPS:
+        return steps
+    return steps[: _MOST_STEPS // 2] + steps[-_MOST_STEPS // 2 :]
 
 
 def _words_a_reply(search: Search) -> int:

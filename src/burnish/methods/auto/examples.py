@@ -11,12 +11,14 @@ from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.core.texts import is_chinese
 from burnish.data.personal import personal_details
+from burnish.evaluation.outcome import Outcome
+from burnish.methods.auto.blame import answering_prompt
 from burnish.methods.auto.ledger import Ledger
 from burnish.methods.auto.sizes import row_tokens, take, testable_growth
-from burnish.providers.backend import estimate_tokens
 from burnish.search.proposing.edits import with_block
+from burnish.search.proposing.optimizer import prompt_tokens
 from burnish.search.search import Search
-from burnish.task.chat import SYSTEM, USER, chat_prompts, messages_of, turns_of
+from burnish.task.chat import SYSTEM, USER, chat_prompts, turns_of
 
 FIRST_TOKENS, MOST_TOKENS = 1000, 2000  # that examples may add to every call
 _FIRST_A_LABEL, _FIRST_WITH_LABELS = 4, 48  # a few broad labels each hold several kinds of input
@@ -33,8 +35,14 @@ def replies_reason(search: Search) -> bool:
     if scorer.named_labels or scorer.scores_keys:
         return False
     outcomes = [each for each in search.evaluator.known(search.task.prompts).values() if each.outputs]
-    extra = [len(each.outputs[0].split()) - len((each.answer or "").split()) for each in outcomes]
+    extra = [len(_last_reply(each).split()) - len((each.answer or "").split()) for each in outcomes]
     return bool(extra) and median(extra) > _REASONING_WORDS
+
+
+def _last_reply(outcome: Outcome) -> str:
+    """What the model wrote. A program may make something else of that."""
+    trace = outcome.rollouts[0].trace
+    return trace[-1].reply.text if trace and trace[-1].uses else outcome.outputs[0]
 
 
 class Examples:
@@ -43,6 +51,7 @@ class Examples:
         self._task = search.task
         self._scorer = search.evaluator.scorer
         self._ledger = ledger
+        self._part = answering_prompt(search)
         self._heading = _HEADINGS[is_chinese(self._task.show(self._task.prompts) or self._task.rows[0].input)]
         self._block = re.compile(rf"(?:\n\n|\A){re.escape(self._heading)}\n.*?(?=\n\n|\Z)", re.DOTALL)
         self._room = int(len(search.rows) * _MOST_OF_THE_ROWS)
@@ -54,11 +63,16 @@ class Examples:
         has_its_own = self._search.evaluator.program.shots or self._block.search(
             self._task.show(self._task.prompts)
         )
+        definitions = self._task.definitions
+        if (
+            definitions.has_tools or definitions.edited
+        ):  # a call that is shown as text would be copied as text
+            return False
         return self._scorer.has_answers and not (self._task.settings.no_examples or has_its_own)
 
     def first(self, telling: Sequence[Row], wording: Prompts) -> tuple[Row, ...]:
         """The rows to show beside this wording, from all in the order of how much they tell."""
-        grown = estimate_tokens(messages_of(wording)) - estimate_tokens(messages_of(self._task.prompts))
+        grown = prompt_tokens(wording) - prompt_tokens(self._task.prompts)
         tokens = min(FIRST_TOKENS, testable_growth(self._search) - grown)
         if replies_reason(self._search):
             # A bare answer would teach the model to skip its working, so it is shown its own right replies.
@@ -81,7 +95,7 @@ class Examples:
             return wording
         if self._task.settings.allow_turns:
             return self._as_turns(wording, rows)
-        part = self._task.editable[0]
+        part = self._part
         lines = self._in_pairs(rows)
         return wording.with_text(
             part,
@@ -91,9 +105,9 @@ class Examples:
     def removed_from(self, prompts: Prompts) -> Prompts:
         if not self._answers:
             return prompts
-        part = self._task.editable[0]
-        plain = chat_prompts(prompts[USER], prompts[SYSTEM], turns_of(self._task.prompts))
-        return plain.with_text(part, self._block.sub("", plain[part]).lstrip("\n"))
+        if self._task.settings.allow_turns:
+            return chat_prompts(prompts[USER], prompts[SYSTEM], turns_of(self._task.prompts))
+        return prompts.with_text(self._part, self._block.sub("", prompts[self._part]).lstrip("\n"))
 
     def _take(self, rows: Sequence[Row], count: int, tokens: float) -> tuple[Row, ...]:
         """Rows without personal details come first. Those that are taken are no longer scored on."""
@@ -134,10 +148,10 @@ class Examples:
     def _answer(self, row: Row) -> str:
         """The right answer, in the form that the model's replies have."""
         if replies_reason(self._search):
-            return self._ledger[row].outputs[0]
+            return _last_reply(self._ledger[row])
         for right in self._ledger.successes():
             outcome = self._ledger[right]
-            before, found, after = outcome.outputs[0].strip().partition(outcome.answer or "\0")
+            before, found, after = _last_reply(outcome).strip().partition(outcome.answer or "\0")
             if found and not re.search(r"\w \w", before + after):  # tags, a key or a caption, but no prose
                 return f"{before}{row.target}{after}"
         return row.target or ""

@@ -2,6 +2,7 @@
 
 from burnish.core.prompts import Prompts
 from burnish.evaluation.guards.form import FormGuard
+from burnish.methods.auto.blame import answering_prompt
 from burnish.methods.auto.ledger import Ledger
 from burnish.search.proposing.edits import input_start
 from burnish.search.search import Search
@@ -11,8 +12,10 @@ _OFTEN = 0.25  # of the replies
 
 def other_layouts(search: Search, ledger: Ledger, wording: Prompts) -> list[Prompts]:
     """Where many replies hold no answer, the model has lost sight of the question."""
+    if search.task.definitions.edited:
+        return []
     unanswered = sum(outcome.answer is None for outcome in ledger.values())
-    if unanswered < _OFTEN * len(ledger) or not unanswered:
+    if unanswered < _OFTEN * len(ledger) or not unanswered or search.task.definitions.has_tools:
         return []
     return [
         prompts
@@ -23,7 +26,7 @@ def other_layouts(search: Search, ledger: Ledger, wording: Prompts) -> list[Prom
 
 def _asking_for_the_answer(search: Search, ledger: Ledger, wording: Prompts) -> Prompts | None:
     """With a last line that asks for the answer alone, unless the replies have a form to keep."""
-    scorer, part = search.evaluator.scorer, search.task.editable[-1]
+    scorer, part = search.evaluator.scorer, _last_prompt(search)
     form = FormGuard(search.task, scorer)
     instruction = scorer.instruction()
     if not instruction or form.asked_for() or form.contract(list(ledger.values())):
@@ -32,9 +35,14 @@ def _asking_for_the_answer(search: Search, ledger: Ledger, wording: Prompts) -> 
     return wording.with_text(part, f"{wording[part]}\n\n{request}".lstrip())
 
 
+def _last_prompt(search: Search) -> str:
+    """The one that the model reads last before it answers."""
+    return answering_prompt(search) if search.settings.has_program else search.task.editable[-1]
+
+
 def _input_first(search: Search, wording: Prompts) -> Prompts | None:
     """With the instructions after the input. What wraps the input moves with it."""
-    part = search.task.editable[-1]
+    part = _last_prompt(search)
     text = wording[part]
     start = input_start(text, search.task.template)
     if not 0 < start < len(text) or search.evaluator.program.shots:

@@ -116,7 +116,10 @@ class Learner:
         count = search.settings.candidates or (_PROPOSALS if self._calls(1) >= _AMPLE_CALLS else 1)
         drafts = await self._editor.revise(self._examples.removed_from(leader.prompts), leader, count)
         entered = [self._enter(draft, self._examples_of(leader), "edit", leader) for draft in drafts]
-        return [each for each in entered if each]
+        candidates = [each for each in entered if each]
+        for candidate in candidates:
+            candidate.evidence = self._editor.shown
+        return candidates
 
     async def _race(self, entrants: Sequence[Candidate]) -> Candidate:
         """The favourite, unless the budget covers rows enough to overrule it. Shaping's guidances join in."""

@@ -7,14 +7,14 @@ from dataclasses import replace
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.core.usage import Budget
-from burnish.providers.backend import Backend, estimate_tokens
+from burnish.providers.backend import Backend
+from burnish.search.proposing.optimizer import prompt_tokens
 from burnish.search.search import Search
-from burnish.task.chat import messages_of
 
 _GROWTH_SHARE = 0.6  # of the budget that is left
 _REPLY_TOKENS = 1024  # that are kept for the optimizer to write
 _BYTES_A_TOKEN = 4
-_WORDING_TOKENS = 550  # of a request, beside the prompt and the rows
+_REQUEST_TOKENS = 550  # of a request, beside the prompt and the rows
 
 
 def row_tokens(row: Row) -> int:
@@ -46,7 +46,7 @@ def request_room(search: Search, prompts: Prompts) -> float:
     long_reply = max(_REPLY_TOKENS, 2 * model.measured.call_cost(0, 0).output_tokens)
     longest_reply = model.backend.call_cost(0, min(model.config.max_tokens, long_reply))
     most_bytes = _input_tokens(model.backend, search.evaluator.meter.left - longest_reply)
-    return most_bytes / _BYTES_A_TOKEN - estimate_tokens(messages_of(prompts)) - _WORDING_TOKENS
+    return most_bytes / _BYTES_A_TOKEN - prompt_tokens(prompts) - _REQUEST_TOKENS
 
 
 def testable_growth(search: Search) -> float:

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from pydantic import Field
+
 from burnish.core.errors import InputError
 from burnish.core.results import Record
 from burnish.providers.native.anthropic_messages import decoding_fields
@@ -25,6 +27,7 @@ class Decoding(Record):
     max_tokens: int | None = None
     response_schema: dict[str, Any] | None = None
     reasoning: Effort | None = None
+    tools: list[Fields] | None = Field(default=None, exclude=True)  # a result holds them once, as `tools`
 
     @property
     def sampling(self) -> Fields:
@@ -40,6 +43,8 @@ def for_openai(decoding: Decoding, model: str) -> Fields:
         fields["reasoning_effort"] = decoding.reasoning
     if decoding.response_schema:
         fields["response_format"] = response_format(decoding.response_schema)
+    if decoding.tools:
+        fields["tools"] = decoding.tools
     return fields
 
 
@@ -50,13 +55,20 @@ def for_anthropic(decoding: Decoding) -> Fields:
         fields = decoding_fields(decoding.reasoning, schema)
     except ValueError as error:
         raise InputError(f"Anthropic's API cannot take the response schema. {error}") from None
+    if decoding.tools:
+        fields["tools"] = [_for_anthropic(tool["function"]) for tool in decoding.tools]
     return {"max_tokens": decoding.max_tokens or _ANTHROPIC_CAP, **fields}
+
+
+def _for_anthropic(function: Fields) -> Fields:
+    schema = function.get("parameters", {"type": "object"})
+    return {"name": function["name"], "description": function.get("description", ""), "input_schema": schema}
 
 
 def for_langchain(decoding: Decoding, model: str) -> Fields:
     """Arguments of `init_chat_model`. Each provider's class has its own for reasoning."""
     if model.startswith("anthropic:"):
-        return for_anthropic(decoding.model_copy(update={"response_schema": None}))
+        return for_anthropic(decoding.model_copy(update={"response_schema": None, "tools": None}))
     fields = decoding.sampling
     if decoding.reasoning == "none" and model.startswith("gemini:"):
         fields["thinking_budget"] = 0
@@ -92,6 +104,8 @@ def for_promptfoo(decoding: Decoding, provider: str) -> Fields:
 def _for_promptfoo_gemini(decoding: Decoding) -> Fields:
     names = {"top_p": "topP", "max_tokens": "maxOutputTokens"}
     fields = {names.get(name, name): value for name, value in decoding.sampling.items()}
+    if decoding.tools:
+        fields["tools"] = decoding.tools  # promptfoo turns OpenAI's layout into Gemini's
     generation: Fields = {}
     if decoding.response_schema:  # `responseSchema` takes only a subset of JSON Schema
         generation = {"responseMimeType": "application/json", "responseJsonSchema": decoding.response_schema}

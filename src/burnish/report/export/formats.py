@@ -22,13 +22,13 @@ _NUNJUCKS = re.compile(r"\{(?=[{%#]|\Z)|#(?=\})")
 
 
 def openai(outline: Outline, model: str, decoding: Decoding) -> str:
-    return _json({"messages": _double_braced(outline), **for_openai(decoding, model)})
+    return as_json({"messages": _double_braced(outline), **for_openai(decoding, model)})
 
 
 def anthropic(outline: Outline, model: str, decoding: Decoding) -> str:
     messages = _double_braced(outline)
     system = {"system": messages.pop(0)["content"]} if messages[0]["role"] == "system" else {}
-    return _json({**system, "messages": messages, **for_anthropic(decoding)})
+    return as_json({**system, "messages": messages, **for_anthropic(decoding)})
 
 
 def langchain(outline: Outline, model: str, decoding: Decoding) -> str:
@@ -43,6 +43,8 @@ def langchain(outline: Outline, model: str, decoding: Decoding) -> str:
         module += f"\n# For init_chat_model(NAME, **settings).\nsettings = {settings!r}\n"
     if decoding.response_schema:
         module += f"\n# For with_structured_output(schema).\nschema = {titled(decoding.response_schema)!r}\n"
+    if decoding.tools:
+        module += f"\n# For bind_tools(tools).\ntools = {decoding.tools!r}\n"
     return module
 
 
@@ -54,10 +56,10 @@ def promptfoo(outline: Outline, model: str, decoding: Decoding) -> str:
     )
     known = re.fullmatch(rf"({'|'.join(_PROMPTFOO_PROVIDERS)}):(\w[\w.-]*)", model)
     provider = f"{_PROMPTFOO_PROVIDERS[known[1]]}:{known[2]}" if known else _ECHO
-    config = _json(for_promptfoo(decoding, known[1] if known else ""))
+    config = as_json(for_promptfoo(decoding, known[1] if known else ""))
     return (
         f"# promptfoo eval -c THIS_FILE -t ROWS.csv, with the columns: {', '.join(names.values())}\n"
-        f"prompts:\n  - label: burnish\n    raw: |\n{indent(_json(messages), ' ' * 6)}"
+        f"prompts:\n  - label: burnish\n    raw: |\n{indent(as_json(messages), ' ' * 6)}"
         f"providers:\n  - id: {provider}\n    config:\n{indent(config, ' ' * 6)}"
     )
 
@@ -78,7 +80,7 @@ def _double_braced(outline: Outline) -> list[dict[str, str]]:
     return outline.write(unchanged, gaps.__getitem__)
 
 
-def _json(value: object) -> str:
+def as_json(value: object) -> str:
     """Readable in any language, with only unprintable characters escaped."""
     text = json.dumps(value, ensure_ascii=False, indent=2)
     return (

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple, cast
 
 from burnish.core.errors import InputError
-from burnish.core.messages import Message, Speaker
+from burnish.core.messages import Message, Messages, Speaker
 from burnish.core.prompts import Prompts
 from burnish.core.results import Optimization
 from burnish.core.rows import Row
@@ -37,7 +37,7 @@ class Outline(NamedTuple):
 
 def outline(result: Optimization, messages: list[dict[str, str]]) -> Outline:
     """Render a row of markers as a run renders its rows, so that an export cannot drift from the score."""
-    prompts = prompts_of(tuple(Message(cast(Speaker, each["role"]), each["content"]) for each in messages))
+    prompts = prompts_of(read_messages(messages))
     syntax = SYNTAXES[result.template]
     named = {syntax.slots(spelling)[0]: column for spelling, column in result.placeholders.items()}
     target = next((column for column in named.values() if column not in result.inputs), None)
@@ -62,6 +62,10 @@ def outline(result: Optimization, messages: list[dict[str, str]]) -> Outline:
     spelt = {column: slot.name for slot, column in reversed(named.items())}
     gaps = [column for _, pieces in cut for column in pieces[1::2]]
     return Outline(cut, {column: spelt.get(column, column) for column in gaps})
+
+
+def read_messages(messages: list[dict[str, str]]) -> Messages:
+    return tuple(Message(cast(Speaker, each["role"]), each["content"]) for each in messages)
 
 
 def identifiers(names: Iterable[str]) -> list[str]:

@@ -24,7 +24,15 @@ from burnish.search.search import Search
 
 RUNS = Path("burnish-runs")
 JOURNAL, LOCK, RESULT = "journal.sqlite", "journal.lock", "result.json"
-_OUTPUTS = ("prompt.txt", "candidate.txt", "prompt.json", "report.html", RESULT)
+_OUTPUTS = (
+    "prompt.txt",
+    "candidate.txt",
+    "prompt.json",
+    "prompts.diff",
+    "candidate.diff",
+    "report.html",
+    RESULT,
+)
 
 
 def new_folder(out: Path | None) -> Path:
@@ -101,7 +109,15 @@ def write_result(folder: Path, result: Optimization) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     write_text(folder / "prompt.txt", result.prompt)
     write_text(folder / "candidate.txt", result.candidate)
-    write_text(folder / "prompt.json", json.dumps(result.messages, ensure_ascii=False, indent=2))
+    write_text(
+        folder / "prompt.json", json.dumps(result.messages or result.prompts, ensure_ascii=False, indent=2)
+    )
+    patches = {"prompts.diff": result.diff, "candidate.diff": result.candidate_diff}
+    for name, patch in patches.items():
+        if patch:
+            write_text(folder / name, patch)
+        else:  # one from before the run was extended must not be applied
+            (folder / name).unlink(missing_ok=True)
     write_text(folder / "report.html", render_report(result))
     write_text(folder / RESULT, result.model_dump_json())  # last, since it marks the run as finished
 

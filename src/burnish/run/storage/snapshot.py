@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,21 @@ from burnish.run.storage import version_1
 from burnish.runtime.journal import Journal
 from burnish.runtime.store import Damaged
 from burnish.task.models_file import read_roles
-from burnish.task.settings import Settings, check
+from burnish.task.prompt_files.program_files import ProgramFile
+from burnish.task.settings import Settings, check, names_a_tools_file
 from burnish.task.task import TABLES
 
-_CALLABLE = ("model", "optimizer", "judge", "test_judge", "metric", "guard", "method")
+_CALLABLE = (
+    "model",
+    "optimizer",
+    "judge",
+    "test_judge",
+    "metric",
+    "guard",
+    "method",
+    "program",
+    "baseline_model",
+)
 _FILES = (*TABLES, "prompt_file", "system_file", "models_file", "out")
 
 
@@ -35,6 +46,7 @@ class Snapshot:
     metric: str  # the fingerprint of a user's own
     models: list[str]  # each role's identity
     metric_values: str | None = None  # the fingerprint of its closure and defaults, where the run kept one
+    program_files: dict[str, ProgramFile] = field(default_factory=dict)
 
     def restore(self, given: Mapping[str, Any], folder: Path) -> Settings:
         """The run's settings, with the caller's functions in them."""
@@ -66,6 +78,15 @@ class Snapshot:
                     "Restore that one, or start a new run."
                 )
 
+    def with_program_files(self, plan: Plan) -> Plan:
+        """A command reads its prompts anew for each row, and a candidate can replace only the originals."""
+        for file in self.program_files.values():
+            if plan.settings.run and not file.is_unchanged():
+                raise InputError(
+                    f"{file.path} has changed since this run began. Restore it, or start a new run."
+                )
+        return replace(plan, task=replace(plan.task, program_files=self.program_files))
+
 
 def save(journal: Journal, plan: Plan, budget: Budget) -> Snapshot:
     settings = plan.whole.settings
@@ -86,6 +107,7 @@ def save(journal: Journal, plan: Plan, budget: Budget) -> Snapshot:
         code,
         [config.backend.identity for config in plan.models],
         carried,
+        dict(plan.task.program_files),
     )
     save_budgets(journal, [budget])
     # Last, since it marks the run as begun.
@@ -107,8 +129,11 @@ def load(journal: Journal) -> tuple[Snapshot, list[Budget]]:
     except ValidationError:
         raise Damaged("its task cannot be read") from None
     # No run stores a path to read, so one that is here was put here to have that file sent somewhere.
-    names_file = snapshot.settings.keys() & _FILES or isinstance(
-        snapshot.settings.get("response_schema"), str
+    settings = snapshot.settings
+    names_file = (
+        settings.keys() & _FILES
+        or isinstance(settings.get("response_schema"), str)
+        or names_a_tools_file(settings.get("tools"))
     )
     if names_file or not budgets or not snapshot.tables.keys() <= set(TABLES):
         raise Damaged("its task is not one that burnish wrote")

@@ -49,6 +49,8 @@ def remember(settings: Settings, snapshot: Snapshot) -> None:
 def _risks(settings: Settings) -> set[str]:
     """What these settings would do that needs trust, each as the end of a sentence."""
     found = set()
+    if settings.run:
+        found.add(f"run the command {settings.run!r} in {Path(settings.run_in or '.').resolve()}")
     for named in (settings.metric, *settings.guard):
         if isinstance(named, str) and ":" in named:
             found.add(f"run the code in {Path(named.rpartition(':')[0]).absolute()}")
@@ -68,6 +70,7 @@ def _servers(settings: Settings) -> set[str]:
 
 def _endpoints(settings: Settings) -> list[ModelSpec]:
     models = (*settings.model, settings.optimizer, settings.judge, settings.test_judge, settings.encoder)
+    models += (settings.baseline_model,)
     specs = (ModelSpec(model=model) if isinstance(model, str) else model for model in models)
     return [spec for spec in specs if isinstance(spec, ModelSpec) and is_endpoint(spec)]
 

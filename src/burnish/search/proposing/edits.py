@@ -1,17 +1,24 @@
 """Edits to a prompt, so that an optimizer can change a long one without typing it out again."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from burnish.task.template import Template
 
-_EDIT = re.compile(r"<add>(?P<added>.*?)</add>|<old>(?P<old>.*?)</old>\s*<new>(?P<new>.*?)</new>", re.DOTALL)
+_EDIT = re.compile(
+    r"""<add(?: to=["']?(?P<name>[^"'<>\n]*)["']?)?>(?P<added>.*?)</add>"""
+    r"|<old>(?P<old>.*?)</old>\s*<new>(?P<new>.*?)</new>",
+    re.DOTALL,
+)
 _OPENS_A_BLOCK = re.compile(r"<([A-Za-z][\w-]*)[^<>]*>|```|\{%-?\s*(?:if|for)\b|\{\{[#^]")
 
 
 class Edit(NamedTuple):
     old: str  # "" for an addition
     new: str
+    name: str = ""  # of the prompt that an addition is for, where the optimizer says
 
 
 def read_edits(reply: str) -> list[Edit]:
@@ -20,19 +27,31 @@ def read_edits(reply: str) -> list[Edit]:
         if found["old"] is not None:
             edits.append(Edit(found["old"].strip(), found["new"].strip()))
         else:
-            edits.append(Edit("", found["added"].strip()))
+            edits.append(Edit("", found["added"].strip(), found["name"] or ""))
     return [edit for edit in edits if edit.old != edit.new]
+
+
+def by_prompt(edits: Sequence[Edit], texts: Mapping[str, str], usual: str) -> dict[str, list[Edit]]:
+    """Each text's edits. An edit is for the text that it names or quotes, and else for the `usual` one."""
+    sorted_edits = defaultdict(list)
+    for edit in edits:
+        if edit.old:
+            name = next((name for name in (usual, *texts) if _find(edit.old, texts[name])), usual)
+        else:
+            name = edit.name or usual
+        if name in texts:
+            sorted_edits[name].append(edit)
+    return dict(sorted_edits)
 
 
 def apply_edits(text: str, edits: list[Edit], template: Template) -> str:
     """The text with each edit that fits."""
     edited = text
-    for old, new in edits:
-        # Optimizers copy a passage's words faithfully, but not its line breaks.
-        if old and (found := re.search(r"\s+".join(map(re.escape, old.split())), edited)):
+    for old, new, _ in edits:
+        if old and (found := _find(old, edited)):
             edited = _replaced(edited, found.start(), found.end(), new)
     present = set(edited.splitlines())
-    added = [line for old, new in edits if not old for line in new.splitlines() if line not in present]
+    added = [line for old, new, _ in edits if not old for line in new.splitlines() if line not in present]
     if "".join(added).strip():
         edited = with_block(edited, "\n".join(added), template)
     return edited
@@ -67,6 +86,11 @@ def input_start(text: str, template: Template) -> int:
     if paragraph >= 0:
         return paragraph + 2
     return text.rfind("\n", 0, first) + 1
+
+
+def _find(passage: str, text: str) -> re.Match[str] | None:
+    """Optimizers copy a passage's words faithfully, but not its line breaks."""
+    return re.search(r"\s+".join(map(re.escape, passage.split())), text)
 
 
 def _encloses(opener: re.Match[str], text: str, place: int) -> bool:

@@ -18,7 +18,7 @@ from burnish.evaluation.evaluator import Evaluator
 from burnish.providers.backend import estimate_tokens
 from burnish.runtime.model import LONG_REASONING, BoundModel, ModelConfig
 from burnish.search.proposing.vetting import GAP
-from burnish.task.chat import SYSTEM, USER, messages_of
+from burnish.task.chat import SYSTEM, USER, is_turn, with_headings
 
 _EVIDENCE_SHARES = (1.0, 0.5, 0.2, 0.0)  # how much is sent, as the optimizer finds requests too long
 _EXAMPLE_CHARACTERS, _WHOLE_CHARACTERS = 600, 20_000
@@ -61,14 +61,19 @@ class _Request(NamedTuple):
     settings: dict[str, Any]
 
 
+def prompt_tokens(prompts: Prompts) -> int:
+    """About how long all these texts are."""
+    return estimate_tokens(tuple(Message("user", text) for text in prompts.values() if text))
+
+
 def proposal_cost(optimizer: ModelConfig, prompts: Prompts) -> Usage:
     """About what it costs to have these prompts rewritten once."""
-    length = estimate_tokens(messages_of(prompts))
+    length = prompt_tokens(prompts)
     return optimizer.call_cost(300 + 2 * length, _rewrite_tokens(prompts))
 
 
 def _rewrite_tokens(prompts: Prompts) -> int:
-    return 60 + 2 * estimate_tokens(messages_of(prompts))
+    return 60 + 2 * prompt_tokens(prompts)
 
 
 @lru_cache(maxsize=32)
@@ -156,13 +161,22 @@ class Optimizer:
     def _values(self, ask: Ask) -> dict[str, Any]:
         """What a meta-prompt can use."""
         text, share = ask.prompts[ask.part], _EVIDENCE_SHARES[self._shortened]
+        is_message = ask.part in (SYSTEM, USER) and not self.task.settings.has_program
+        others = {name: each for name, each in ask.prompts.items() if name != ask.part and not is_turn(name)}
         return {
             "settings": self.task.settings,
             "scorer": self._evaluator.scorer,
             "layout_rule": self._evaluator.program.layout_rule,
             "prompt": text,
             "part": ask.part,
-            "other": ask.prompts[USER if ask.part == SYSTEM else SYSTEM],
+            "is_message": is_message,
+            "has_program": self.task.settings.has_program,
+            "other": ask.prompts[USER if ask.part == SYSTEM else SYSTEM]
+            if is_message
+            else with_headings(others.items()),
+            "others": others,
+            "signatures": self.task.definitions.signatures(),
+            "editable": self.task.editable,
             "placeholders": list(dict.fromkeys(slot.spelling for slot in self.task.template.names(text))),
             "locks": [passage for passage in self.task.settings.lock if passage in text],
             "fewer": lambda items: items[: math.ceil(len(items) * share)],

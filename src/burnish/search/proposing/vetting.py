@@ -96,6 +96,8 @@ class Vetting:
         """`text` with its placeholders spelt as in the original. Raises if they differ, or if it copies."""
         template = self._task.template
         original = self._task.prompts[part]
+        if original and not text:
+            raise Rejected("empty")
         text = template.respell(original, text)
         if difference := template.difference(original, text):
             raise Rejected(difference)

@@ -1,0 +1,99 @@
+"""One rollout of a user's program: the calls that it makes, within its limits."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from burnish.core.traces import Step
+from burnish.programs.call import Call, CallRefused, ProgramFailed
+
+
+class Limits(NamedTuple):
+    """For one row."""
+
+    seconds: float  # of the program's own work. Waiting for the model does not count
+    calls: int
+
+
+class Session:
+    """Answers a program's calls, and ends the program when it must.
+
+    A program may catch any error, and try again for ever. So whatever should end it, such as a spent budget,
+    is kept here and raised from `run`.
+
+    Args:
+        ask: Gets one call's reply. Its second argument names another model than the target, if any.
+        limits: What the program may take.
+    """
+
+    def __init__(self, ask: Callable[[Call, str | None], Awaitable[Step]], limits: Limits) -> None:
+        self.is_over = False
+        self._ask = ask
+        self._limits = limits
+        self._calls = 0
+        self._waiting = 0
+        self._seconds_left = limits.seconds
+        self._error: Exception | None = None
+        self._clock = asyncio.timeout(limits.seconds)
+        self._under_way = asyncio.TaskGroup()
+
+    async def run(self, program: Awaitable[str]) -> str:
+        """The program's output. Calls that are under way when it ends still finish: they are paid for."""
+        output = ""
+        async with self._under_way:
+            try:
+                async with self._clock:
+                    output = await program
+            except TimeoutError:
+                self._end(ProgramFailed(f"It took over {self._limits.seconds:g} s (see --program-seconds)."))
+            except Exception as error:
+                self._end(error)
+            finally:
+                self.is_over = True
+        if self._error:
+            raise self._error
+        return output
+
+    async def answer(self, call: Call, model: str | None = None) -> Step:
+        """The reply to one of the program's calls."""
+        self._calls += 1
+        if self._calls > self._limits.calls:
+            self._stop(ProgramFailed(f"It made over {self._limits.calls} calls (see --program-calls)."))
+        step = None
+        if not self.is_over:
+            step = await asyncio.shield(self._under_way.create_task(self._with_clock_stopped(call, model)))
+        if step is None:
+            raise CallRefused(str(self._error or "This row is over."))
+        return step
+
+    async def _with_clock_stopped(self, call: Call, model: str | None) -> Step | None:
+        now = asyncio.get_running_loop().time
+        if not self._waiting:
+            self._seconds_left = (self._clock.when() or now()) - now()
+            self._set_deadline(None)
+        self._waiting += 1
+        try:
+            return await self._ask(call, model)
+        except Exception as error:
+            self._stop(error)
+            return None
+        finally:
+            self._waiting -= 1
+            if not self._waiting:
+                self._set_deadline(now() + self._seconds_left)
+
+    def _stop(self, error: Exception) -> None:
+        """End the program now."""
+        self._set_deadline(0)
+        self._end(error)
+
+    def _end(self, error: Exception) -> None:
+        """The first cause counts, but one that concerns the whole run comes before the program's failure."""
+        self.is_over = True
+        outranks = isinstance(self._error, ProgramFailed) and not isinstance(error, ProgramFailed)
+        if self._error is None or outranks:
+            self._error = error
+
+    def _set_deadline(self, when: float | None) -> None:
+        if not (self.is_over or self._clock.expired()):
+            self._clock.reschedule(when)
