@@ -39,6 +39,15 @@ class Test(Record):
     unscored: int = 0  # rows left out, because one prompt or both could not be scored on them
     counted_against: int = 0  # rows that one prompt could not be scored on, counted as the new one's loss
     rows_to_settle: int | None = None
+    margin: float = 0.0  # the loss that a cheaper prompt may have; 0 where only a gain counts
+
+
+class Saving(Record):
+    """What the new prompt saves on 1,000 rows, at today's prices. It is negative for a dearer one."""
+
+    tokens: int
+    usd: float | None  # None where a price is unknown
+    cheaper: bool  # by more than chance: in dollars, or else in tokens
 
 
 class Change(Record):
@@ -176,7 +185,7 @@ class Details(Record):
     pairs: list[Pair] = []
     usage_by_role: dict[str, Usage] = {}
     model_usage: Usage | None = None  # of a run with several models, this one's part; stored answers included
-    per_1000_calls: tuple[Usage, Usage] | None = None  # what the target costs with each prompt
+    per_1000_calls: tuple[Usage, Usage] | None = None  # what 1,000 rows cost with each prompt
     judge_checks: list[JudgeCheck] = []
     probe: Probe | None = None
     notices: list[str] = []
@@ -190,7 +199,9 @@ class Comparison(Record):
     entropy: Change | None = None
     lexical_diversity: Change | None = None
     win_rate: WinRate | None = None
+    saving: Saving | None = None
     model: str = ""
+    baseline_model: str | None = None  # that the original was scored on, where that is another
     metric: str = ""
     usage: Usage = Usage()
     details: Details = Field(default=Details(), repr=False)
@@ -275,3 +286,4 @@ class Rewrite(Record):
     entropy: tuple[float, float]
     samples: tuple[list[str], list[str]]  # the fresh conversations' answers, before and after
     usage: Usage
+    run_dir: str = ""  # if it kept a folder

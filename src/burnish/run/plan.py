@@ -1,6 +1,6 @@
 """Everything that is settled before the first call. `choose.py` makes it."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -11,6 +11,7 @@ from burnish.core.rows import Row
 from burnish.core.usage import Usage
 from burnish.evaluation.evaluator import Evaluator, fixed_text
 from burnish.evaluation.objective import Objective
+from burnish.evaluation.verdict import Goal
 from burnish.methods.method import Method, Reading
 from burnish.programs.program import Program
 from burnish.providers.backend import estimate_tokens
@@ -44,10 +45,12 @@ class Plan:
     method: Method
     method_name: str
     procedure: Procedure
-    openings: list[Callable[[Search], Awaitable[None]]]  # what a search does before its method runs
+    openings: Sequence[Callable[[Search], Awaitable[None]]]  # what a search does before its method runs
     optimizer: ModelConfig | None
     entropy_phases: Collection[Phase]  # in which the entropy of outputs is measured
     encoder: ModelConfig | str | None
+    goal: Goal = Goal()
+    baseline: Target | None = None  # that the original is scored on, where the targets are to replace it
 
     @property
     def settings(self) -> Settings:
@@ -60,7 +63,7 @@ class Plan:
     @property
     def models(self) -> list[ModelConfig]:
         """Those of all the roles."""
-        targets = [target.config for target in self.targets]
+        targets = [target.config for target in (*self.targets, self.baseline) if target]
         roles = (*targets, self.optimizer, *self.grading.models, self.encoder)
         return [config for config in roles if isinstance(config, ModelConfig)]
 

@@ -105,7 +105,8 @@ class Proposer:
     ) -> tuple[list[Prompts], str]:
         """Ask for `count` sets of edits, of `values["most_words"]` words at most.
 
-        They are for the prompt named `part`, unless they name or quote another. Gives the sound results, and the first reply's reasoning.
+        They are for the prompt named `part`, unless they name or quote another.
+        Gives the sound results, and the first reply's reasoning.
         """
         longest = _TOKENS_A_WORD * (values["most_words"] + len(base[part].split())) + _PROSE_TOKENS
         ask = Ask(text, base, part, values, count, wants_prompt=False, longest=longest)

@@ -28,7 +28,7 @@ def unreached(names: Iterable[str], outcomes: Iterable[Outcome]) -> list[str]:
 def refuse_unreached(names: Iterable[str], outcomes: list[Outcome]) -> None:
     if not (missing := unreached(names, outcomes)):
         return
-    fix = "The program must send each as it is written, apart from placeholders. Leave out any that it does not."
+    fix = "The program must send a prompt as it is written, apart from placeholders. Leave out any other."
     if not any(rollout.trace for outcome in outcomes for rollout in outcome.rollouts):
         fix = (
             "The program made no call through burnish. A command must take its address from OPENAI_BASE_URL "

@@ -31,7 +31,7 @@ class Search:
     """One search for one target model. It holds no test row.
 
     Attributes:
-        seed: The original.
+        seed: The original; or a version that fits, where that is longer than is allowed.
         best: The leader, which goes to the test when the method ends or the budget does.
         candidates: All so far, with the proposals that were dropped.
         random: The only source of randomness that a resume can repeat.
@@ -176,6 +176,11 @@ class Search:
         self.best.fate = f"led until candidate {candidate.id}"
         self.best = candidate
         self._on_leader(candidate)
+
+    def start_from(self, candidate: Candidate) -> None:
+        """Let it lead, and be what the method builds on. The guards still go by the original."""
+        self.favour(candidate)
+        self.seed = candidate
 
     def crown(self, winner: Candidate) -> None:
         """End a round with this leader."""

@@ -73,6 +73,8 @@ class ModelSpec(Strict):
     tokens_per_minute: PositiveFloat | None = None
     timeout: PositiveFloat | None = None
     """Seconds that one call may take in all: by default 600, and 1,200 on the flex tier."""
+    tokenizer: str | None = None
+    """A hub id or folder with a served model's tokenizer.json, for fitting a prompt to `context_tokens`."""
     extra: dict[str, Any] = {}
     """Further fields of the request body, in the words of the API in use."""
 

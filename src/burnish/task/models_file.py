@@ -13,7 +13,7 @@ from burnish.task.settings import Settings, check
 from burnish.task.yaml_file import Bare, read_yaml
 
 NAME = "models.yaml"
-ROLES = ("model", "optimizer", "judge", "test_judge", "encoder")
+ROLES = ("model", "optimizer", "judge", "test_judge", "baseline_model", "encoder")
 _PAPER_ROLES = {"execute_model": "model", "optimize_model": "optimizer", "evaluate_model": "judge"}
 
 

@@ -136,7 +136,7 @@ class Settings(Strict):
     test_data: Annotated[Any, AsFlag(SPLIT, "FILE")] = None
     """Rows for the final test, in place of a split."""
     test_size: Annotated[NonNegativeFloat | None, AsFlag(SPLIT, "N")] = None
-    """Rows to hold out, or a share below 1 (0.4)."""
+    """Rows to hold out, or a share below 1 (0.4; 0.7 to shorten a prompt)."""
 
     metric: Annotated[str | Function | None, AsFlag(METRIC, "NAME")] = None
     """A metric's name, or FILE.py:FUNCTION. By default it is inferred."""
@@ -177,7 +177,7 @@ class Settings(Strict):
     goal: Annotated[Literal["better", "cheaper"], AsFlag(SEARCH)] = "better"
     """A higher score, or the same score for less."""
     margin: Annotated[Annotated[float, Field(gt=0, lt=100)], AsFlag(SEARCH, "POINTS")] = 2
-    """The most points that a cheaper prompt may lose (2)."""
+    """The most points that a cheaper prompt may lose (2). With compare, it allows no_worse."""
     baseline_model: Annotated[Model | None, AsFlag(SEARCH, "MODEL")] = None
     """The model that the original prompt is scored on, where --model is to replace it."""
     paper: Annotated[bool, AsFlag(SEARCH)] = False

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from burnish.core.errors import InputError
+from burnish.core.messages import Messages
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.data.columns import Columns, Mentions, choose_columns, names_a_target
@@ -37,6 +38,7 @@ class Task:
     file: PromptFile | None = None  # where the prompts came in a file with roles or settings
     program_files: Mapping[str, ProgramFile] = field(default_factory=dict)
     definitions: Definitions = field(default_factory=Definitions)
+    earlier_turns: Messages | None = None  # where the prompt is one turn of a conversation
 
     def show(self, prompts: Prompts) -> str:
         """These prompts as the user gets them in prompt.txt: in the form in which they came."""

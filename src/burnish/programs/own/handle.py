@@ -106,6 +106,6 @@ def _request(asked: Asked, options: CallOptions) -> dict[str, Any]:
     body["messages"] = [{"role": "user", "content": str(asked)}] if isinstance(asked, str) else list(asked)
     body["reasoning_effort"] = body.pop("reasoning", None)
     if schema := body.pop("schema", None):
-        schema = schema.model_json_schema() if isinstance(schema, type) else schema
+        schema = schema if isinstance(schema, Mapping) else schema.model_json_schema()
         body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
     return body

@@ -63,4 +63,4 @@ def _read_part(part: Any) -> Part:
     if isinstance(part, str):
         return part
     kind, fields = part
-    return _PARTS[kind](*fields)  # type: ignore[no-any-return]
+    return _PARTS[kind](*fields)

@@ -177,6 +177,8 @@ class Optimizer:
             "others": others,
             "signatures": self.task.definitions.signatures(),
             "editable": self.task.editable,
+            "earlier_turns": self.task.earlier_turns,
+            "original": self.task.prompts.get(ask.part, ""),
             "placeholders": list(dict.fromkeys(slot.spelling for slot in self.task.template.names(text))),
             "locks": [passage for passage in self.task.settings.lock if passage in text],
             "fewer": lambda items: items[: math.ceil(len(items) * share)],

@@ -1,8 +1,7 @@
-"""What a request defines beside its messages: the tools that the model may call, and a schema for its reply."""
+"""What a request defines beside its messages: tools to call, and a schema for the reply."""
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from burnish.core.errors import InputError

@@ -47,7 +47,8 @@ def bind(
     syntax = choose_syntax(prompts, table, settings)
     for name, text in prompts.items():
         if fault := syntax.fault(text):
-            message = f"The {name.split()[0]} {'prompt' if settings.has_program else 'message'} cannot be rendered as {syntax.title}: {fault}."
+            kind = "prompt" if settings.has_program else "message"
+            message = f"The {name.split()[0]} {kind} cannot be rendered as {syntax.title}: {fault}."
             raise InputError(message if settings.template else f"{message} {IF_TEXT}")
     template = Template(
         columns=_columns(prompts, table, syntax),
