@@ -54,6 +54,10 @@ class Keywords(TypedDict, total=False):
     """The column of people's comments on a logged reply."""
     rating: str | None
     """The column of people's marks for a logged reply."""
+    rating_scale: str | None
+    """The scale of those marks, such as 1-5. It is inferred where that is plain."""
+    reply: str | None
+    """The column of logged replies, which may be wrong."""
     shots: int | None
     """Rows that fill a few-shot template (5)."""
     shots_data: object | None
@@ -63,7 +67,7 @@ class Keywords(TypedDict, total=False):
     test_data: object | None
     """Rows for the final test, in place of a split."""
     test_size: float | None
-    """Rows to hold out, or a share below 1 (0.4)."""
+    """Rows to hold out, or a share below 1 (0.4; 0.7 to shorten a prompt)."""
     metric: str | Function | None
     """A metric's name, or FILE.py:FUNCTION. By default it is inferred."""
     pattern: str | None
@@ -101,7 +105,7 @@ class Keywords(TypedDict, total=False):
     goal: Literal["better", "cheaper"] | None
     """A higher score, or the same score for less."""
     margin: float | None
-    """The most points that a cheaper prompt may lose (2)."""
+    """The most points that a cheaper prompt may lose (2). With compare, it allows no_worse."""
     baseline_model: str | Fields | Function | None
     """The model that the original prompt is scored on, where --model is to replace it."""
     paper: bool | None

@@ -104,7 +104,7 @@ class TemplateProgram(Program):
             system = (Message("system", fill(prompts[SYSTEM], row.fields)),)
         turns = [Message(turn.role, fill(turn.text, row.fields)) for turn in turns_of(prompts)]
         question = Message("user", (asked, *row.images) if row.images else asked)
-        return (*system, *turns, *history, question)
+        return (*system, *turns, *history, question, *row.tool_turns)
 
     def _leak(self, slot: Slot) -> str:
         return (

@@ -291,6 +291,7 @@ def _describe(task: Task, grading: Grading, emit: Listener) -> None:
     facts = [f"Rows: {len(task.rows):,}", f"input: {', '.join(task.columns.inputs)}"]
     if task.columns.target:
         facts.append(f"{grading.target_role}: {task.columns.target}")
+    facts += task.columns.log.facts()
     facts.append(f"metric: {grading.name}" if task.settings.metric else f"metric: {grading.name} (inferred)")
     if task.template.syntax is not PLAIN:
         facts.append(f"template: {task.template.syntax.name}")

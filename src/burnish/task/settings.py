@@ -126,6 +126,10 @@ class Settings(Strict):
     """The column of people's comments on a logged reply."""
     rating: Annotated[str | None, AsFlag(ROWS, "COLUMN")] = None
     """The column of people's marks for a logged reply."""
+    rating_scale: Annotated[str | None, AsFlag(ROWS, "WORST-BEST")] = None
+    """The scale of those marks, such as 1-5. It is inferred where that is plain."""
+    reply: Annotated[str | None, AsFlag(ROWS, "COLUMN")] = None
+    """The column of logged replies, which may be wrong."""
     shots: Annotated[PositiveInt, AsFlag(ROWS, "N")] = 5
     """Rows that fill a few-shot template (5)."""
     shots_data: Annotated[Any, AsFlag(ROWS, "FILE")] = None

@@ -8,6 +8,7 @@ from burnish.core.messages import Messages
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.data.columns import Columns, Mentions, choose_columns, names_a_target
+from burnish.data.columns.log import named_log
 from burnish.data.nested import find
 from burnish.data.rows import choose_options, make_rows, refuse_media
 from burnish.data.tables import DataTable, column_key, read_table
@@ -101,6 +102,13 @@ def load_task(
         inputs=settings.input,
         target=settings.target,
         needs_target=needs_target,
+        log=named_log(
+            table,
+            reply=settings.reply,
+            feedback=settings.feedback,
+            rating=settings.rating,
+            scale=settings.rating_scale,
+        ),
     )
     template = replace(template, target=columns.target and column_key(columns.target))
     if not own_placeholders:
@@ -179,8 +187,7 @@ def _read_tables(settings: Settings, prompts: Prompts) -> dict[str, DataTable]:
     named = [slot for text in prompts.values() for slot in slots(text) if slot.key not in not_columns]
     expected = [slot.name for slot in named if slot.name.isidentifier()]
     expected += settings.input
-    if settings.target:
-        expected.append(settings.target)
+    expected += filter(None, (settings.target, settings.reply, settings.feedback, settings.rating))
     tables = {}
     for name in TABLES:
         source = getattr(settings, name)

@@ -120,6 +120,8 @@ class OwnProgram(Program):
             value = value_of(row.fields, name) if is_typed else text
             if value is not ABSENT and not (columns.target and holds(name, columns.target)):
                 shown[name] = value
-        if columns.conversation and row.history:
-            shown[columns.conversation] = as_dicts((*row.history, Message("user", row.input)))
+        if columns.conversation and (row.history or row.tool_turns):
+            shown[columns.conversation] = as_dicts(
+                (*row.history, Message("user", row.input), *row.tool_turns)
+            )
         return shown
