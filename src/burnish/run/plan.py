@@ -1,7 +1,7 @@
 """Everything that is settled before the first call. `choose.py` makes it."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
@@ -49,7 +49,7 @@ class Plan:
     optimizer: ModelConfig | None
     entropy_phases: Collection[Phase]  # in which the entropy of outputs is measured
     encoder: ModelConfig | str | None
-    goal: Goal = Goal()
+    goal: Goal = field(default_factory=Goal)
     baseline: Target | None = None  # that the original is scored on, where the targets are to replace it
 
     @property

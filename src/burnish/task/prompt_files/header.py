@@ -8,8 +8,8 @@ from burnish.core.errors import InputError
 from burnish.data.tables import column_key
 from burnish.data.tables.cells import cell_text
 from burnish.data.values import parse_container
+from burnish.task.definitions.response_schema import read_schema
 from burnish.task.model_spec import ModelSpec
-from burnish.task.response_schema import read_schema
 from burnish.task.settings import Settings, check
 
 # These are all folded, as column names are.
