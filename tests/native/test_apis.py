@@ -17,6 +17,7 @@ from burnish.core.events import Notice
 from burnish.core.messages import Image, Message, Reply, ToolCall, ToolResult
 from burnish.providers import open_endpoint
 from burnish.providers.backend import Adapted, CallError, Fatal, Request, TooLong, Transient
+from burnish.providers.function import FunctionBackend
 from burnish.providers.remote.reading import dig
 from burnish.task.model_spec import ModelSpec
 
@@ -30,6 +31,9 @@ SCHEMA = {
 TOOLS = json.dumps(
     [{"type": "function", "function": {"name": "route", "description": "d", "parameters": SCHEMA}}]
 )
+LOOK = (Message("user", ("What is this?", Image("image/png", "AAAA"))),)
+CALL = {"id": "c", "type": "function", "function": {"name": "route", "arguments": "{}"}}
+CHOICES = ("none", "required", "route")
 
 
 def only(*providers):
@@ -154,6 +158,96 @@ def test_chat_completions_carries_tool_calls_too():
         [response] = attempts(server.model, Request(HELLO, 99, tools=TOOLS))
     assert response.replies == (Reply("", "ok", None, (ToolCall("c", "route", "{}"),)),)
     assert server.requests[0]["tools"] == json.loads(TOOLS)
+
+
+def test_the_choice_of_tool_is_sent_in_the_apis_own_words(service):
+    notices = [ask(service, tools=TOOLS, tool_choice=choice).notices for choice in CHOICES]
+    only_route = {"mode": "ANY", "allowedFunctionNames": ["route"]}
+    path, expected = {
+        "anthropic": (
+            ["tool_choice"],
+            [{"type": "none"}, {"type": "any"}, {"type": "tool", "name": "route"}],
+        ),
+        "openai": (["tool_choice"], ["none", "required", {"type": "function", "name": "route"}]),
+        "gemini": (["toolConfig", "functionCallingConfig"], [{"mode": "NONE"}, {"mode": "ANY"}, only_route]),
+        "ollama": (["tool_choice"], [None] * 3),
+    }[service.provider]
+    assert [dig(body, *path) for body in service.requests] == expected
+    assert ("does not take tool_choice" in str(notices)) == (service.provider == "ollama")
+
+
+def test_stops_are_sent_where_the_api_has_them(service):
+    ask(service, stop=("END",))
+    assert ('["END"]' in json.dumps(service.requests[0])) == (service.provider != "openai")
+
+
+def test_chat_completions_takes_both_and_goes_without_one_that_is_refused():
+    def answer(body):
+        return error(400, "Unsupported parameter: 'stop'") if "stop" in body else "Hello."
+
+    requests = [Request(HELLO, 99, tools=TOOLS, tool_choice=choice, stop=("END",)) for choice in CHOICES]
+    with Server(answer) as server:
+        refused, *_ = attempts(server.model, *requests)
+    assert isinstance(refused, Adapted) and "refuses stop" in str(refused)
+    assert [(body["tool_choice"], body.get("stop")) for body in server.requests] == [
+        ("none", ["END"]),
+        ("required", None),
+        ({"type": "function", "function": {"name": "route"}}, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "what"),
+    [
+        (400, "Invalid content type. image_url is only supported by certain models.", "images"),
+        (400, "org/small is not a multimodal model", "images"),
+        (404, "No endpoints found that support image input", "images"),
+        (500, "image input is not supported - hint: you may need to provide the mmproj", "images"),
+        (400, '"auto" tool choice requires --enable-auto-tool-choice', "tools"),
+        (500, "tools param requires --jinja flag", "tools"),
+    ],
+)
+def test_a_model_that_takes_no_images_or_tools_is_refused_by_name(status, said, what):
+    with Server(lambda _: error(status, said)) as server:
+        [failure] = attempts(server.model, Request(LOOK, 99, tools=TOOLS))
+    assert isinstance(failure, Fatal) and str(failure).startswith(f"{server.model} takes no {what} (")
+
+
+def test_so_is_one_behind_a_native_api(service):
+    service.scripted = lambda _: error(400, "This model does not support tools")
+    assert str(ask(service, tools=TOOLS)).startswith(f"{service.model} takes no tools")
+
+
+@pytest.mark.parametrize("request_", [Request(LOOK, 99), Request(HELLO, 99, tools=TOOLS)])
+def test_neither_is_lost_on_the_way_to_a_base_model(request_):
+    with Server(lambda _: "Hello.") as server:
+        [failure] = attempts(server.model, request_, api="completion")
+    assert isinstance(failure, Fatal) and not server.requests
+
+
+def complete(function, request):
+    return asyncio.run(FunctionBackend(function, ModelSpec(model="mine")).complete(request, 1))
+
+
+def test_a_function_gets_the_tools_and_may_call_them():
+    seen = []
+
+    def model(messages, tools, stop=None):
+        seen.append((tools, stop))
+        return {"content": None, "tool_calls": [CALL]} if tools else "Hello."
+
+    response = complete(model, Request(HELLO, 99, tools=TOOLS, tool_choice="route", stop=("END",)))
+    assert response.replies == (Reply("", "ok", None, (ToolCall("c", "route", "{}"),)),)
+    assert "no parameter `tool_choice`" in response.notices[0]
+    assert complete(model, Request(HELLO, 99)).replies == (Reply("Hello."),)
+    assert seen == [(json.loads(TOOLS), ["END"]), (None, None)]
+
+
+def test_a_function_that_would_not_see_them_is_refused():
+    with pytest.raises(Fatal, match="parameter `tools`"):
+        complete(lambda messages: "", Request(HELLO, 99, tools=TOOLS))
+    with pytest.raises(Fatal, match="no images"):
+        complete(lambda prompt: "", Request(LOOK, 99))
 
 
 @pytest.mark.parametrize(("status", "kind"), [(429, Transient), (500, Transient), (401, Fatal), (307, Fatal)])

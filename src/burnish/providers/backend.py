@@ -183,8 +183,11 @@ class Backend(ABC):
         return Usage(1, input_tokens, output_tokens, usd)
 
     def count_tokens(self, messages: Messages) -> int:
-        """The length of a prompt: exact where the tokenizer is at hand, else an estimate."""
-        return estimate_tokens(messages)
+        """A prompt's length, where a cap depends on it. Without a tokenizer, it errs on the long side."""
+        text = "".join(message.text for message in messages)
+        # Outside ASCII, some tokenizers take a token for nearly every byte.
+        other_bytes = _bytes(text) - len(text.encode("ascii", "ignore"))
+        return estimate_tokens(messages) + other_bytes * 3 // 4
 
     async def start(self) -> None:  # noqa: B027
         """Get ready for calls. Runs once, before the first call that no cache can answer."""

@@ -2,23 +2,28 @@
 
 import asyncio
 import inspect
+import json
 from collections.abc import Callable
 from typing import Any
 
 from burnish.core.concurrent import in_thread
 from burnish.core.errors import InputError
-from burnish.core.messages import Reply, as_dicts, as_text
+from burnish.core.messages import Reply, ToolCall, as_dicts, as_text, has_images
 from burnish.data.files import well_formed
 from burnish.providers.backend import Backend, Fatal, Request, Response, Transient
+from burnish.providers.compatible.wire import read_tool_calls
 from burnish.providers.reasoning import strip_reasoning
 from burnish.task.model_spec import DECODING, ModelSpec
+
+_SETTINGS = (*DECODING, "tools", "tool_choice", "stop")
 
 
 class FunctionBackend(Backend):
     """Calls `function(messages)`, `function(prompt)` or `function(prompt, row)`, sync or async.
 
     Args:
-        function: It returns the reply's text. Parameters that are named after decoding settings get those.
+        function: It returns the reply's text, or an assistant's message in OpenAI's layout. Parameters that
+            are named after a request's settings get those.
         spec: Its name, its price and its time limit.
     """
 
@@ -35,8 +40,8 @@ class FunctionBackend(Backend):
         if not parameters:
             raise InputError(f"The function {self.name} must take the messages, or the prompt and a row.")
         first, *others = parameters
-        self._decoding = {other.name: other for other in others if other.name in DECODING}
-        self.takes_row = bool(others) and others[0].name not in DECODING and _is_required(others[0])
+        self._decoding = {other.name: other for other in others if other.name in _SETTINGS}
+        self.takes_row = bool(others) and others[0].name not in _SETTINGS and _is_required(others[0])
         self._takes_text = first.annotation in (str, "str") or (
             first.annotation is first.empty and first.name in ("prompt", "text", "template")
         )
@@ -48,6 +53,10 @@ class FunctionBackend(Backend):
 
     async def complete(self, request: Request, n: int) -> Response:
         messages = request.messages
+        if request.tools and "tools" not in self._decoding:
+            raise Fatal(f"The function {self.name} would never see the tools. Give it a parameter `tools`.")
+        if self._takes_text and has_images(messages):
+            raise Fatal(f"The function {self.name} takes text, and so no images. Have it take `messages`.")
         prompt = as_text(messages) if self._takes_text else as_dicts(messages)
         arguments = (prompt, dict(request.row)) if self.takes_row else (prompt,)
         decoding = self._decoding_for(request)
@@ -60,25 +69,40 @@ class FunctionBackend(Backend):
                 text = await text if inspect.isawaitable(text) else text
         except Exception as error:
             raise Transient(f"{self.name} raised {error!r:.200}") from error
-        if not isinstance(text, str):
-            raise Fatal(f"{self.name} returned {type(text).__name__}. It must return the reply as a string.")
+        text, calls = self._read(text)
         written = well_formed(text)
         answer = strip_reasoning(written)
-        notices: tuple[str, ...] = ()
-        if request.reasoning and "reasoning" not in self._decoding:
-            notices = (f"{self.name} has no parameter `reasoning`, so its calls go without that setting.",)
-        reply = Reply(answer, "ok" if answer.strip() else "empty")
+        notices = tuple(
+            f"{self.name} has no parameter `{name}`, so its calls go without that setting."
+            for name in ("reasoning", "tool_choice")
+            if getattr(request, name) and name not in self._decoding
+        )
+        reply = Reply(answer, "ok" if answer.strip() or calls else "empty", tool_calls=calls)
         return Response((reply,), None, notices, reasoned=answer != written)
+
+    def _read(self, returned: Any) -> tuple[str, tuple[ToolCall, ...]]:
+        if isinstance(returned, str):
+            return returned, ()
+        message = returned.model_dump() if hasattr(returned, "model_dump") else returned
+        calls = read_tool_calls(message)
+        text = message.get("content") if isinstance(message, dict) else None
+        if not (calls or isinstance(text, str)):
+            raise Fatal(
+                f"{self.name} returned {type(returned).__name__}. It must return the reply as a string, "
+                "or as a message with `content` or `tool_calls`."
+            )
+        return text if isinstance(text, str) else "", calls
 
     def _decoding_for(self, request: Request) -> dict[str, Any]:
         """The settings that the function takes. Its own default cap comes before ours."""
+        values = {name: getattr(request, name) for name in _SETTINGS}
+        values["tools"] = json.loads(request.tools) if request.tools else None
+        values["stop"] = list(request.stop) or None
         decoding = {}
         for name, parameter in self._decoding.items():
-            has_own_cap = (
-                name == "max_tokens" and request.default_cap and parameter.default is not parameter.empty
-            )
-            if getattr(request, name) is not None and not has_own_cap:
-                decoding[name] = getattr(request, name)
+            is_unset = values[name] is None or (name == "max_tokens" and request.default_cap)
+            if not is_unset or parameter.default is parameter.empty:
+                decoding[name] = values[name]
         return decoding
 
 

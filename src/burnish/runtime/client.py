@@ -292,7 +292,9 @@ class ModelClient:
 
         usable = []
         for reply in replies:
-            if filled and (reply.status == "empty" or (reply.status == "ok" and can_grow)):
+            if stopped := _up_to_stop(reply, request.stop):
+                reply = stopped
+            elif filled and (reply.status == "empty" or (reply.status == "ok" and can_grow)):
                 reply = replace(reply, status="truncated")
             if reply.status != "truncated":
                 self._sizer.note(call.role, size, tokens_each)
@@ -323,6 +325,14 @@ class ModelClient:
 
 class _Blank(Transient):
     """A reply that was paid for, but may be the server's mistake."""
+
+
+def _up_to_stop(reply: Reply, stops: Sequence[str]) -> Reply | None:
+    """The reply before its first stop, if it has one. Not every model can be told to end there."""
+    places = [reply.text.index(stop) for stop in stops if stop and stop in reply.text]
+    if not places or reply.status not in ("ok", "truncated"):
+        return None
+    return replace(reply, text=reply.text[: min(places)], status="ok")
 
 
 def _is_busy(error: Transient) -> bool:

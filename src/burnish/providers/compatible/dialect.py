@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from burnish.core.messages import Message, Messages, as_dicts, as_text
+from burnish.core.messages import Message, Messages, as_dicts, as_text, has_images
 from burnish.providers.backend import Adapted, CallError, Fatal, Request, TooLong
 from burnish.providers.caching import mark
 from burnish.providers.remote.backend import service_tier
@@ -32,6 +32,8 @@ _OPTIONAL = {
     "reasoning_effort": "reasoning|thinking",
     "reasoning": "reasoning",
     "thinking": "thinking",
+    "tool_choice": "tool_choice",
+    "stop": r"\bstop\b|stop_?[sS]equences",
 }
 _CACHE_MARKS = {
     "openai": {"prompt_cache_breakpoint": {"mode": "explicit"}},
@@ -87,6 +89,8 @@ class Dialect:
         body = {**self._spec.extra, "model": self._route.model}
         if self._chat:
             body |= self._messages(request)
+        elif request.tools or has_images(request.messages):
+            raise Fatal(f"{self._spec.model} takes no tools or images with `api: completion`. Remove that.")
         else:
             body["prompt"] = as_text(request.messages)
         body[self._cap_name] = self._cap(request)
@@ -102,6 +106,11 @@ class Dialect:
             body["response_format"] = self._response_format(request.schema)
         if request.tools is not None:
             body["tools"] = json.loads(request.tools)
+            if choice := request.tool_choice:
+                named = {"type": "function", "function": {"name": choice}}
+                body["tool_choice"] = choice if choice in ("none", "required") else named
+        if request.stop:
+            body["stop"] = list(request.stop)
         if request.options:
             body |= self._logprobs()
         if self._tier:

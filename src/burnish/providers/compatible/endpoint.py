@@ -89,6 +89,8 @@ class Endpoint(RemoteBackend):
 
     def _explain(self, failure: Failure, request: Request, sent: Body, url: str) -> CallError:
         said = self._quote(failure)
+        if unable := self._inability(failure, request):
+            return unable
         if not failure.out_of_money and (lesson := self._dialect.learn(failure, request, sent, said)):
             return lesson
         if error := diagnose(failure, self._route, url, said):

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from burnish.core.errors import BurnishError
+from burnish.core.errors import BurnishError, InputError
 from burnish.data.files import expand_user, well_formed
 from burnish.providers.local.hub import prepare_hub_client
 
@@ -119,6 +119,18 @@ def _find(source: str, *names: str) -> Path:
             with suppress(EntryNotFoundError):
                 return Path(hf_hub_download(source, name))
     raise FileNotFoundError(f"found no {' or '.join(names)}")
+
+
+@cache
+def local_tokenizer(hub_id_or_folder: str) -> Any:
+    """Only the tokenizer of the model with this name."""
+    try:
+        return _load_tokenizer(hub_id_or_folder)
+    except Exception as error:  # the tokenizer raises nothing narrower
+        raise InputError(
+            f"Cannot load the tokenizer {hub_id_or_folder!r} ({type(error).__name__}). "
+            "Name a hub model that you may download, or a folder that has tokenizer.json."
+        ) from error
 
 
 def _load_tokenizer(source: str, most_tokens: int | None = None) -> Any:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from typing import Any
 from burnish.core.concurrent import gather, in_thread
 from burnish.core.errors import InputError
 from burnish.core.events import Listener, Notice
-from burnish.core.messages import Image, Messages, Reply, as_dicts, as_text
+from burnish.core.messages import Messages, Reply, ToolCall, as_dicts, as_text, has_images
 from burnish.core.usage import Usage
 from burnish.providers.backend import Backend, Fatal, Request, Response, TooLong
 from burnish.providers.local import checkpoints, pipelines
+from burnish.providers.local.tool_calls import find_syntax, has_mark, split_calls
 from burnish.providers.reasoning import strip_reasoning
 from burnish.providers.remote.catalog import REASONERS
 from burnish.providers.weighing import TOP_TOKENS, weigh
@@ -83,6 +85,7 @@ class Engine(Backend):
         if self._chat and not template:
             raise Fatal(f"{self.name} has no chat template. For a base model, set `api: completion`.")
         self._has_switch = self._chat and bool(_THINKING_SWITCH.search(template))
+        self._call_syntax = find_syntax(template) if self._chat else None
         self._thinks_unasked = self.reasons or (self._chat and "enable_thinking" in template)
 
     async def close(self) -> None:
@@ -97,12 +100,14 @@ class Engine(Backend):
         return len(self._encode(self._prompt(messages, None)))
 
     async def complete(self, request: Request, n: int) -> Response:
-        if request.tools or any(isinstance(part, Image) for each in request.messages for part in each.parts):
-            raise Fatal(f"{self.name} runs on the embedded engine, which takes no tools or images.")
+        request, changes = self._as_accepted(request)
+        call_start = ""
+        if request.tools and request.tool_choice and self._call_syntax:
+            call_start = self._call_syntax.start(request.tool_choice)
         # A weighed or constrained reply starts with its answer, so the model must not expect to think first.
-        starts_with_answer = request.options or request.schema or request.pattern
+        starts_with_answer = request.options or request.schema or request.pattern or call_start
         effort = "none" if starts_with_answer else request.reasoning
-        prompt = self._prompt(request.messages, effort)
+        prompt = self._prompt(request.messages, effort, request.tools) + call_start
         tokens = self._encode(prompt)
         if len(tokens) >= self._context:
             raise TooLong(f"{self.name} reads {self._context:,} tokens, and the prompt has {len(tokens):,}.")
@@ -118,21 +123,41 @@ class Engine(Backend):
         may_think = opening or self._has_reasoned or (effort != "none" and (effort or self._thinks_unasked))
         if request.default_cap and not may_think:
             cap = min(cap, _PLAIN_REPLY_CAP + len(tokens))
+        if may_think:  # a stop is meant for the answer, which the runtime cuts in any case
+            request = replace(request, stop=())
         outputs = await self._sample(tokens, request, n, cap)
-        texts = [opening + self._tokenizer.decode(output.generated_ids) for output in outputs]
+        texts = [opening + call_start + self._tokenizer.decode(output.generated_ids) for output in outputs]
         replies = [
-            replace(_reply(text, output), logprobs=weights)
+            replace(_reply(text, output, request), logprobs=weights)
             for text, output in zip(texts, outputs, strict=True)
         ]
+        if request.tools and any(reply.status == "ok" and has_mark(reply.text) for reply in replies):
+            changes += (f"{self.name} wrote a tool call that is not valid JSON, so it counts as text.",)
         reasoned = any(strip_reasoning(text) != text for text in texts)
         self._has_reasoned |= reasoned
         return Response(
             tuple(replies * n)[:n],  # a greedy reply stands for all the samples
             Usage(1, len(tokens), sum(len(output.generated_ids) for output in outputs)),
-            self._notices(request, effort, reasoned),
+            changes + self._notices(request, effort, reasoned),
             cap if cap < request.max_tokens else None,
             reasoned=reasoned,
         )
+
+    def _as_accepted(self, request: Request) -> tuple[Request, tuple[str, ...]]:
+        """The request as the engine can run it, and a sentence for each setting that was left out."""
+        if has_images(request.messages):
+            raise Fatal(
+                f"{self.name} runs on the embedded engine, which takes no images. "
+                "Name a vision model behind an endpoint."
+            )
+        if not request.tools or request.tool_choice == "none":
+            return replace(request, tools=None), ()
+        if not self._call_syntax:
+            raise Fatal(f"{self.name} has no chat template that takes tools. Choose a model that has.")
+        notices: tuple[str, ...] = ()
+        if request.schema:
+            notices = (f"{self.name} cannot call tools under a schema, so calls with tools go without it.",)
+        return replace(request, schema=None, pattern=None), notices
 
     def _notices(self, request: Request, effort: Effort | None, reasoned: bool) -> tuple[str, ...]:
         if request.reasoning is None:
@@ -173,14 +198,22 @@ class Engine(Backend):
         beams = await self._generate(tokens, num_beams=count, num_return_sequences=count)
         return [(self._tokenizer.decode(beam.generated_ids), beam.score) for beam in beams]
 
-    def _prompt(self, messages: Messages, effort: Effort | None) -> str:
+    def _prompt(self, messages: Messages, effort: Effort | None, tools: str | None = None) -> str:
         if not self._chat:
             return as_text(messages)
         switches: dict[str, object] = {}
         if effort and self._has_switch:  # each family of models has its own name for it
             switches = {"enable_thinking": effort != "none", "thinking": effort != "none"}
             switches["reasoning_effort"] = "low" if effort == "none" else effort
-        return str(self._tokenizer.apply_chat_template(as_dicts(messages), True, extra_context=switches))
+        render = partial(
+            self._tokenizer.apply_chat_template, add_generation_prompt=True, extra_context=switches
+        )
+        has_parts = any(not isinstance(message.content, str) for message in messages)
+        if self._call_syntax and (tools or has_parts):
+            # The library's polyfills would write earlier calls in a syntax that this model never learnt.
+            turns = self._call_syntax.turns(messages)
+            return str(render(turns, tools=json.loads(tools or "[]") or None, apply_polyfills=False))
+        return str(render(as_dicts(messages)))
 
     def _encode(self, prompt: str) -> list[int]:
         encoded = self._tokenizer.encode(prompt, add_special_tokens=not self._chat)
@@ -209,6 +242,8 @@ def _decoding(request: Request, n: int, draw: int) -> dict[str, Any]:
     if request.temperature:
         settings = {"do_sample": True, "temperature": request.temperature, "top_p": request.top_p or 1.0}
         settings |= {"num_return_sequences": n, "rng_seed": (request.seed or 0) + draw}
+    if request.stop:
+        settings |= {"stop_strings": set(request.stop), "include_stop_str_in_output": True}
     if request.schema:
         settings["structured_output_config"] = StructuredOutputConfig(json_schema=request.schema)
     elif request.pattern:
@@ -216,8 +251,11 @@ def _decoding(request: Request, n: int, draw: int) -> dict[str, Any]:
     return settings
 
 
-def _reply(written: str, output: Any) -> Reply:
+def _reply(written: str, output: Any, request: Request) -> Reply:
     text = strip_reasoning(written)
+    calls: tuple[ToolCall, ...] = ()
+    if request.tools:
+        text, calls = split_calls(text)
     if output.finish_reason.name == "LENGTH":
-        return Reply(text, "truncated")
-    return Reply(text, "ok" if text.strip() else "empty")
+        return Reply(text, "truncated", tool_calls=calls)
+    return Reply(text, "ok" if text.strip() or calls else "empty", tool_calls=calls)

@@ -24,6 +24,7 @@ _ENDINGS: dict[str | None, Status] = {
     "refusal": "refused",
     "schema_enforcement_failed": "refused",
 }
+_TOOL_CHOICES = {"none": {"type": "none"}, "required": {"type": "any"}}
 _THINKING = ("thinking", "redacted_thinking")
 
 
@@ -34,6 +35,8 @@ class MessagesBackend(NativeBackend):
         "schema": r"output_config\.format|[Ss]chema",
         "reasoning": r"thinking|effort",
         "prompt caching": "cache_control",
+        "tool_choice": "tool_choice",
+        "stop": "stop_sequences",
     }
     error_codes: ClassVar = {
         "context_length_exceeded": "^prompt is too long|exceed context limit",
@@ -79,6 +82,10 @@ class MessagesBackend(NativeBackend):
                 {"name": name, "description": description, "input_schema": parameters}
                 for name, description, parameters in read_functions(request.tools)
             ]
+            if choice := request.tool_choice:
+                settings["tool_choice"] = _TOOL_CHOICES.get(choice, {"type": "tool", "name": choice})
+        if stops := [stop for stop in request.stop if stop.strip()]:  # it refuses one that is all white space
+            settings["stop_sequences"] = stops
         message = await self._client.messages.create(
             model=self._route.model,
             max_tokens=request.max_tokens,

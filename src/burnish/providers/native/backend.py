@@ -38,6 +38,8 @@ _OPTIONAL: dict[str, tuple[str, object]] = {
     "logprobs": ("options", ()),
     "prompt caching": ("fixed", ()),
     "flex": ("flex", False),
+    "tool_choice": ("tool_choice", None),
+    "stop": ("stop", ()),
 }
 _LOW_CAP = 1024
 
@@ -202,6 +204,8 @@ class NativeBackend(RemoteBackend):
 
     def _explain(self, failure: Failure, sent: Request, effort: Effort | None) -> CallError:
         said = self._quote(failure)
+        if unable := self._inability(failure, sent):
+            return unable
         if failure.overflows:
             # A limit on tokens a minute counts the cap too, and that may be what passes it.
             if failure.status == 429 and sent.max_tokens > max(estimate_tokens(sent.messages), _LOW_CAP):

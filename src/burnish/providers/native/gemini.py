@@ -25,6 +25,7 @@ _ENDINGS: dict[str, Status] = {
     **dict.fromkeys(_FILTERS, "filtered"),
     **dict.fromkeys(("LANGUAGE", "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL"), "refused"),
 }
+_TOOL_CHOICES: dict[str, Fields] = {"none": {"mode": "NONE"}, "required": {"mode": "ANY"}}
 
 
 class GeminiBackend(NativeBackend):
@@ -36,6 +37,7 @@ class GeminiBackend(NativeBackend):
         "reasoning": "(?i)thinking",
         "logprobs": "(?i)logprobs",
         "flex": "(?i)service_?tier",
+        "stop": "(?i)stop_?sequences",
     }
     error_codes: ClassVar = {
         "context_length_exceeded": "input token count.{0,40}exceeds",
@@ -116,6 +118,11 @@ def _config(request: Request) -> Fields:
             for name, description, parameters in read_functions(request.tools)
         ]
         config["tools"] = [{"function_declarations": declarations}]
+        if choice := request.tool_choice:
+            calling = _TOOL_CHOICES.get(choice, {"mode": "ANY", "allowed_function_names": [choice]})
+            config["tool_config"] = {"function_calling_config": calling}
+    if request.stop:
+        config["stop_sequences"] = list(request.stop)
     if request.options:
         config["response_logprobs"] = True
         config["logprobs"] = TOP_TOKENS

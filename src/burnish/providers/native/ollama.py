@@ -25,6 +25,7 @@ _LEVELS = {"minimal": "low", "xhigh": "high", "max": "high"}
 
 
 class OllamaBackend(NativeBackend):
+    unsupported = ("tool_choice",)
     field_names: ClassVar = {"reasoning": "think", "logprobs": "logprobs", "schema": "format|schema"}
     error_codes: ClassVar = {
         "context_length_exceeded": "context (length|size)",
@@ -65,6 +66,8 @@ class OllamaBackend(NativeBackend):
             options["temperature"] = request.temperature
         if request.top_p is not None:
             options["top_p"] = request.top_p
+        if request.stop:
+            options["stop"] = list(request.stop)
         body = self._spec.extra | {
             "model": self._route.model,
             "messages": [turn for message in request.messages for turn in _turns(message)],

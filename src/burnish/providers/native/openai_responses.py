@@ -31,6 +31,7 @@ class ResponsesBackend(NativeBackend):
         "logprobs": "logprobs|^include",
         "prompt caching": "prompt_cache",
         "flex": "^service_tier",
+        "tool_choice": "^tool_choice",
     }
 
     def _connect(self, http: httpx2.AsyncClient) -> None:
@@ -102,6 +103,9 @@ def _settings(request: Request) -> Fields:
             }
             for name, description, parameters in read_functions(request.tools)
         ]
+        if choice := request.tool_choice:
+            named = {"type": "function", "name": choice}
+            fields["tool_choice"] = choice if choice in ("none", "required") else named
     if request.options:
         fields["include"] = ["message.output_text.logprobs"]
         fields["top_logprobs"] = TOP_TOKENS

@@ -1,11 +1,14 @@
 """The part of a backend that does not depend on which API its server speaks."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import replace
 
 from burnish.core.errors import InputError
+from burnish.core.messages import Messages, as_text, has_images
 from burnish.core.usage import Usage
+from burnish.data.files import well_formed
 from burnish.providers.backend import Backend, CallError, Fatal, Request, Transient
 from burnish.providers.remote.access import Access
 from burnish.providers.remote.failures import Failure, redact
@@ -18,6 +21,17 @@ _RESERVED = frozenset(
 ) | {"max_tokens", "max_completion_tokens", "max_output_tokens"}
 _USUALLY_CACHED = 1024  # tokens; most providers cache no shorter start
 _AZURE_FIRST_CAP = 2048
+_CHAT_FORMAT_TOKENS = 40  # for the roles, and any standing system message that the server adds
+# How servers say that a model has no such ability at all, as against refusing one image or one tool.
+_NO_IMAGES = (
+    r"(not|n't|that) support (image|vision|multi-?modal)|not a (multi-?modal|vision)|required for image input"
+    r"|image(s|_url| input)? (is|are) (not|only) supported|unknown variant .image_url"
+    r"|content must be a string"
+)
+_NO_TOOLS = (
+    r"(not|n't|that) support (tool(s| use| call)|function call)|enable-auto-tool-choice|requires --jinja"
+    r"|(tools|(tool|function) calling) (is|are) not (supported|enabled)"
+)
 
 
 class RemoteBackend(Backend):
@@ -62,6 +76,14 @@ class RemoteBackend(Backend):
         cached = fixed_tokens if fixed_tokens >= _USUALLY_CACHED else 0
         return self._prices.usual(input_tokens, output_tokens, cached)
 
+    def count_tokens(self, messages: Messages) -> int:
+        if not self._spec.tokenizer:
+            return super().count_tokens(messages)
+        from burnish.providers.local.encoder import local_tokenizer
+
+        tokens = len(local_tokenizer(self._spec.tokenizer).encode(well_formed(as_text(messages))).ids)
+        return tokens if self._spec.api == "completion" else tokens + _CHAT_FORMAT_TOKENS
+
     def _usage(self, bill: Bill) -> Usage:
         if self._tier and any(dropped & {"flex", "service_tier"} for dropped in self._dropped.values()):
             bill = replace(bill, tier="default")
@@ -70,6 +92,15 @@ class RemoteBackend(Backend):
     def _quote(self, failure: Failure) -> str:
         """The server's words, made safe to show."""
         return redact(f"HTTP {failure.status}: {failure.message}", *self._access.secrets).rstrip(".:")
+
+    def _inability(self, failure: Failure, request: Request) -> Fatal | None:
+        """The error if the model cannot take this kind of request, whichever status the server chose."""
+        said = self._quote(failure)
+        if has_images(request.messages) and re.search(_NO_IMAGES, failure.message, re.IGNORECASE):
+            return Fatal(f"{self.name} takes no images ({said}). Choose a vision model.")
+        if request.tools and re.search(_NO_TOOLS, failure.message, re.IGNORECASE):
+            return Fatal(f"{self.name} takes no tools ({said}). Choose a model, or a server, that does.")
+        return None
 
     def _unexplained(self, url: str, said: str) -> CallError:
         if self._has_answered:  # so the trouble is this one request, which must not end the run
