@@ -128,6 +128,7 @@ class Backend(ABC):
         embedded: Whether its weights run in this process.
         takes_row: Whether it is a user's pipeline.
         constrains: Whether it is so small that its replies are best held to a request's pattern.
+        reads_schema: Whether it may be shown a response schema, and is not merely held to one.
         reasons: Whether it is known to reason unless it is told not to.
         reports_cuts: Whether it says when the output cap ended a reply.
         caps_reasoning: Whether the output cap also bounds its reasoning.
@@ -148,6 +149,7 @@ class Backend(ABC):
     embedded: bool = False
     takes_row: bool = False
     constrains: bool = False
+    reads_schema: bool = True
     reasons: bool = False
     reports_cuts: bool = True
     caps_reasoning: bool = True

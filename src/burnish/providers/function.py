@@ -29,6 +29,7 @@ class FunctionBackend(Backend):
 
     shareable = False  # nothing tells us when its code or its data have changed
     remote = False
+    reads_schema = False
     reports_cuts = False
     concurrency = 8
 

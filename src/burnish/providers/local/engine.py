@@ -39,6 +39,7 @@ class Engine(Backend):
 
     remote = False
     embedded = True
+    reads_schema = False
     temperature = 0.0
     max_tokens = first_cap = 4096
     concurrency = 64

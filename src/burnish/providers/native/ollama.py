@@ -25,6 +25,7 @@ _LEVELS = {"minimal": "low", "xhigh": "high", "max": "high"}
 
 
 class OllamaBackend(NativeBackend):
+    reads_schema = False
     unsupported = ("tool_choice",)
     field_names: ClassVar = {"reasoning": "think", "logprobs": "logprobs", "schema": "format|schema"}
     error_codes: ClassVar = {

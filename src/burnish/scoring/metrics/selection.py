@@ -100,7 +100,8 @@ def _inferred(task: Task, rows: Sequence[Row]) -> str:
         return JUDGE
     if inferred := plain_metric(task):
         return inferred
-    if task.settings.requirements or task.settings.rubric or task.columns.log:
+    settings = task.settings
+    if settings.requirements or settings.rubric or settings.criterion or task.columns.log:
         return JUDGE
     if any(is_list_of_texts(parsed(row.target or "")) for row in rows):
         raise InputError(
