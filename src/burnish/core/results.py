@@ -183,6 +183,7 @@ class Details(Record):
     evidence_rows: list[EvidenceRow] = []
     rounds: list[Round] = []
     pairs: list[Pair] = []
+    images: dict[str, str] = {}  # a thumbnail's data URL for each marker in the pairs' inputs
     usage_by_role: dict[str, Usage] = {}
     model_usage: Usage | None = None  # of a run with several models, this one's part; stored answers included
     per_1000_calls: tuple[Usage, Usage] | None = None  # what 1,000 rows cost with each prompt

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-from burnish.core.messages import Message, Messages
+from burnish.core.messages import Message, Messages, user_message
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.programs.llm import Llm
@@ -103,8 +103,9 @@ class TemplateProgram(Program):
         if prompts[SYSTEM]:
             system = (Message("system", fill(prompts[SYSTEM], row.fields)),)
         turns = [Message(turn.role, fill(turn.text, row.fields)) for turn in turns_of(prompts)]
-        question = Message("user", (asked, *row.images) if row.images else asked)
-        return (*system, *turns, *history, question, *row.tool_turns)
+        images = [image for shot in self.shots for image in shot.images if image.marker in asked]
+        images += row.images
+        return (*system, *turns, *history, user_message(asked, images), *row.tool_turns)
 
     def _leak(self, slot: Slot) -> str:
         return (

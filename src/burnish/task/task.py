@@ -1,16 +1,20 @@
 """A task, read and checked: the prompt, its rows and what the names in it mean."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from burnish.core.errors import InputError
-from burnish.core.messages import Messages
+from burnish.core.messages import IMAGE_MARKER, Messages
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.data.columns import Columns, Mentions, choose_columns, names_a_target
 from burnish.data.columns.log import named_log
+from burnish.data.files import expand_user
+from burnish.data.images import load_images, with_images
 from burnish.data.nested import find
-from burnish.data.rows import choose_options, make_rows, refuse_media
+from burnish.data.rows import choose_options, make_rows
 from burnish.data.tables import DataTable, column_key, read_table
 from burnish.task.chat import SYSTEM, USER, as_one_text, is_turn
 from burnish.task.definitions import Definitions, read_definitions
@@ -60,6 +64,8 @@ class Task:
                 continue
             if original and is_turn(name):
                 return "changed one of the prompt's own worked turns"
+            if IMAGE_MARKER.search(text):
+                return "quotes a row's image"
             if difference := self.template.difference(original, text):
                 return difference
         return self.file.fault(prompts) if self.file else None
@@ -111,8 +117,10 @@ def load_task(
         ),
     )
     template = replace(template, target=columns.target and column_key(columns.target))
-    if not own_placeholders:
-        refuse_media(table, columns.inputs)
+    if not own_placeholders:  # a user's own code gets the paths as they are
+        for name, each in tables.items():
+            tables[name] = load_images(each, columns.inputs, _folder_of(getattr(written.given, name)))
+        settings = settings.model_copy(update=tables)
     options = None
     if letters_options:
         said = "\n".join(prompts.values())
@@ -123,7 +131,9 @@ def load_task(
         wanted.append(definitions.tools_column)
     if settings.group:
         wanted.append(find(table, settings.group).name)
-    rows = {name: make_rows(each, columns, wanted, options) for name, each in tables.items()}
+    rows = {
+        name: with_images(make_rows(each, columns, wanted, options), each) for name, each in tables.items()
+    }
     if not settings.has_program:
         check_rendering(prompts, template, [row for each in rows.values() for row in each])
 
@@ -197,6 +207,13 @@ def _read_tables(settings: Settings, prompts: Prompts) -> dict[str, DataTable]:
             sheet = settings.sheet if name == "data" else None
             tables[name] = read_table(source, sheet=sheet, expected=expected)
     return tables
+
+
+def _folder_of(source: object) -> Path | None:
+    """Where a table's paths start. A table that a run has stored names no files."""
+    if isinstance(source, DataTable):
+        return None
+    return expand_user(source).parent if isinstance(source, str | os.PathLike) else Path()
 
 
 def _bind(written: Written, settings: Settings, own_placeholders: bool) -> Template:

@@ -102,6 +102,8 @@ class FormGuard(Guard):
             pair for pair in zip(outcome.rollouts, outcome.scores, strict=True) if pair[1].value is not None
         ]
         for rollout, score in scored:
+            if self.task.definitions.has_tools and rollout.trace and rollout.trace[-1].reply.tool_calls:
+                continue  # the API gives a call its form
             for form in forms_of(rollout.output, self._answer(score), self.scorer.labels):
                 forms[form] = forms.get(form, 0.0) + 1 / len(scored)
         return forms

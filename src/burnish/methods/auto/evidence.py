@@ -76,7 +76,11 @@ def for_revising(search: Search, ledger: Ledger, tokens: float) -> dict[str, Any
         "tried": len(ledger),
         "wrong": len(errors),
         "mean": ledger.mean(),
-        "confusions": [(*pair, count) for pair, count in confusions if count > 1],
+        "confusions": [
+            (spelt(search, right), given, count)
+            for (right, given), count in confusions
+            if count > 1 and right != (given or "").casefold()  # as with the right tool, wrongly called
+        ],
         "weak": _weakest_criteria(ledger),
         "examples": [case.error for case in cases]
         + [Example(case.contrast) for case in cases if case.contrast],

@@ -139,7 +139,7 @@ class Examples:
 
     def _can_show(self, row: Row) -> bool:
         """Whether it can stand in a template as plain text."""
-        is_one_turn = not (row.history or row.follow_ups)
+        is_one_turn = not (row.history or row.follow_ups or row.tool_turns or row.images)
         return bool(row.target) and is_one_turn and bool(self._escaped(f"{row.input} {row.target}"))
 
     def _escaped(self, text: str) -> str:

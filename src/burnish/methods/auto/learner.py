@@ -28,7 +28,7 @@ _SETTLED_ROWS = 24  # with fewer, a race cannot overrule what reading has taught
 
 class Learner:
     def __init__(self, search: Search) -> None:
-        self.ledger = Ledger()
+        self.ledger = Ledger(search.evaluator.scorer.label_of)
         self._search = search
         self._board = search.scoreboard
         self._editor = Editor(search, self.ledger)

@@ -1,7 +1,7 @@
 """What the leader is known to get right and wrong."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from statistics import fmean
 
 from burnish.core.rows import Row
@@ -15,6 +15,10 @@ class Ledger(dict[Row, Outcome]):
     A small edit leaves most rows as they were, so a new leader inherits these and does not pay for them.
     """
 
+    def __init__(self, label_of: Callable[[Row], str | None]) -> None:
+        super().__init__()
+        self._label_of = label_of
+
     def note(self, outcomes: Outcomes) -> None:
         self.update({row: outcome for row, outcome in outcomes.items() if outcome.score is not None})
 
@@ -23,7 +27,8 @@ class Ledger(dict[Row, Outcome]):
             self.pop(row, None)
 
     def without(self, rows: Iterable[Row]) -> Ledger:
-        rest = Ledger(self)
+        rest = Ledger(self._label_of)
+        rest.update(self)
         rest.forget(rows)
         return rest
 
@@ -44,4 +49,4 @@ class Ledger(dict[Row, Outcome]):
         return fmean(outcome.score or 0 for outcome in self.values()) if self else 0.0
 
     def _confusion(self, row: Row) -> tuple[str, str | None]:
-        return row.target or "", self[row].answer
+        return self._label_of(row) or row.target or "", self[row].answer

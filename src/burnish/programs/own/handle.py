@@ -57,7 +57,8 @@ class _Handle:
 
     Attributes:
         base_url: For a client of your own that speaks OpenAI's API. Its calls count as those of `llm` do.
-        api_key: For that client. It is good for this row alone.
+            It is good for this row alone.
+        api_key: A dummy, since such a client wants one.
     """
 
     def __init__(self, session: Session, base_url: str, api_key: str) -> None:

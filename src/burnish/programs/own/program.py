@@ -51,11 +51,11 @@ class OwnProgram(Program):
         """The texts that the program puts into its calls, when these prompts are being scored."""
 
     async def __call__(self, prompts: Prompts, row: Row, llm: Llm) -> str:
-        model, shown = llm.model, self._shown(row)
-        rollout = [model.backend.identity, model.phase, llm.index, row.number, shown, dict(prompts)]
+        model = llm.model
+        rollout = [model.backend.identity, model.phase, llm.index, row.number, row.input, dict(prompts)]
         try:
             stored = await model.gateway.once(
-                model.meter, ["program", self.identity, rollout], lambda: self._record(prompts, shown, llm)
+                model.meter, ["program", self.identity, rollout], lambda: self._record(prompts, row, llm)
             )
             recording = read_recording(stored)
             if not llm.trace:
@@ -82,12 +82,12 @@ class OwnProgram(Program):
     def describe(self, prompts: Prompts) -> dict[str, object]:
         return {"template": self._task.template.syntax.name}
 
-    async def _record(self, prompts: Prompts, row: dict[str, Any], llm: Llm) -> Reply:
+    async def _record(self, prompts: Prompts, row: Row, llm: Llm) -> Reply:
         calls: list[Sent] = []
         steps: dict[int, Step] = {}  # by the order in which they were asked for, as a replay will have them
 
         async def ask(call: Call, model: str | None) -> Step:
-            swapped, uses = self._swap_for(prompts).apply(call)
+            swapped, uses = self._swap_for(prompts).apply(call, row.fields)
             place = len(calls)
             calls.append(Sent(swapped, model, uses))
             step = steps[place] = await self._send(calls[place], llm)
@@ -97,9 +97,10 @@ class OwnProgram(Program):
 
         session = Session(ask, self._limits)
         try:
-            return as_reply(Recording(calls, await session.run(self._start(prompts, row, session)), False))
+            output = await session.run(self._start(prompts, self._shown(row), session))
+            return as_reply(Recording(calls, output, failed=False))
         except ProgramFailed as error:
-            return as_reply(Recording(calls, str(error), True))
+            return as_reply(Recording(calls, str(error), failed=True))
         finally:
             llm.trace += [steps[place] for place in sorted(steps)]
 

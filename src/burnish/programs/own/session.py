@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import NamedTuple
 
+from burnish.core.messages import Message, ToolCall
 from burnish.core.traces import Step
 from burnish.programs.call import Call, CallRefused, ProgramFailed
 
@@ -30,6 +32,7 @@ class Session:
         self.is_over = False
         self._ask = ask
         self._limits = limits
+        self._states: dict[tuple[str, str], str] = {}  # by each tool call's id and name
         self._calls = 0
         self._waiting = 0
         self._seconds_left = limits.seconds
@@ -61,10 +64,22 @@ class Session:
             self._stop(ProgramFailed(f"It made over {self._limits.calls} calls (see --program-calls)."))
         step = None
         if not self.is_over:
+            call = replace(call, messages=tuple(map(self._with_states, call.messages)))
             step = await asyncio.shield(self._under_way.create_task(self._with_clock_stopped(call, model)))
         if step is None:
             raise CallRefused(str(self._error or "This row is over."))
+        self._states |= {(each.id, each.name): each.state for each in step.reply.tool_calls}
         return step
+
+    def _with_states(self, message: Message) -> Message:
+        """A provider wants its signed reasoning back with each tool call. The program never sees that."""
+        if isinstance(message.content, str):
+            return message
+        parts = list(message.content)
+        for place, part in enumerate(parts):
+            if isinstance(part, ToolCall):
+                parts[place] = part._replace(state=self._states.get((part.id, part.name), ""))
+        return Message(message.role, tuple(parts))
 
     async def _with_clock_stopped(self, call: Call, model: str | None) -> Step | None:
         now = asyncio.get_running_loop().time
