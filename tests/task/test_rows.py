@@ -210,7 +210,7 @@ def test_the_system_message_of_a_fine_tuning_file_is_what_is_improved():
         ({"messages": chat(("narrator", "Hi"), ("user", "Hi")), "label": "x"}, "'narrator'"),
         ({"messages": chat(*OPENING, ("assistant", "dog"))}, "pass --target messages"),
         ({"messages": chat(*OPENING, ("system", "Be brief.")), "label": "x"}, "system message follows"),
-        ({"photo": "pets/cat 1.JPG", "label": "cat"}, "sends only text"),
+        ({"photo": "pets/cat 1.JPG", "label": "cat"}, "no image file"),
         ({"phrase": "Hi", "__expected": "icontains:ciao"}, "promptfoo"),
         ({"phrase": "Hi", "expected": "starts-with: Ciao"}, "promptfoo"),
         ({"vars": {"phrase": "Hi"}, "assert": [{"type": "contains", "value": "ciao"}]}, "promptfoo"),

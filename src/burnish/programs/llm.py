@@ -69,7 +69,7 @@ class Llm:
         self.trace.append(Step(messages, reply, usage))
         if not reply.answered:
             raise NoReply(reply.text)
-        if reply.logprobs:
+        if options and reply.logprobs:
             likeliest = reply.logprobs.index(max(reply.logprobs))
             return options[likeliest]
         return reply.text

@@ -24,12 +24,11 @@ from burnish.programs.few_shot import FewShotProgram, few_shot_pieces
 from burnish.programs.pipeline import pipeline_program
 from burnish.programs.program import Program
 from burnish.programs.template import TemplateProgram, all_answers
-from burnish.run.grading import ByFunction, ByJudge, ByMetric, Grading
+from burnish.run.grading import Grading, choose_grading
 from burnish.run.models import ModelResolver
 from burnish.run.plan import Plan, Target, require_price
 from burnish.runtime.model import ModelConfig, Phase
 from burnish.scoring.metrics import JUDGE, METRICS
-from burnish.scoring.metrics.custom import CustomMetric
 from burnish.scoring.metrics.custom.loading import load_function
 from burnish.scoring.metrics.selection import choose_metric
 from burnish.scoring.scorer import Scorer
@@ -68,7 +67,7 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
     program = _own_program(whole, models) if settings.has_program else choose_program(whole)
     task, test_rows, program = _divide(whole, program, purpose, emit)
     metric = choose_metric(whole, task.rows)
-    grading = _grading(metric, models, preset, settings)
+    grading = choose_grading(metric, models, preset.judge, settings)
     _describe(whole, grading, emit)
     _check_purpose(task, len(models.targets), purpose)
 
@@ -133,7 +132,7 @@ def choose_task(settings: Settings, *, own_placeholders: bool = False) -> Task:
     return load_task(
         settings,
         own_placeholders=own_placeholders or settings.has_program,
-        needs_target=settings.requirements is None and settings.metric != JUDGE,
+        needs_target=not settings.describes_quality and settings.metric != JUDGE,
         letters_options=reads_letters and not settings.has_program,
     )
 
@@ -223,17 +222,6 @@ def _units(task: Task, emit: Listener) -> dict[Row, str]:
     return units
 
 
-def _grading(metric: Scorer | None, models: ModelResolver, preset: Preset, settings: Settings) -> Grading:
-    if isinstance(metric, CustomMetric):
-        return ByFunction(metric)
-    if metric:
-        return ByMetric(metric)
-    test_judge = (
-        models.judge(settings.test_judge, preset.judge, "test judge") if settings.test_judge else None
-    )
-    return ByJudge(models.judge(settings.judge, preset.judge), test_judge, settings.requirements)
-
-
 def _target_decoding(task: Task, preset: Preset, metric: Scorer | None, program: Program) -> dict[str, Any]:
     """What the target uses where neither the user nor its own settings say."""
     decoding = dict(preset.target)
@@ -279,7 +267,7 @@ def _objective(
 def _check_purpose(task: Task, models: int, purpose: Purpose) -> None:
     if models > 1 and purpose != "optimize":
         raise InputError(f"{purpose} takes one model. Run it once for each.")
-    described = any(task.prompts.values()) or task.columns.target or task.settings.requirements
+    described = any(task.prompts.values()) or task.columns.target or task.settings.describes_quality
     if purpose == "optimize" and not described:
         raise InputError(
             "There is no prompt to start from. "

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from burnish.core.errors import InputError, did_you_mean
+from burnish.data.files import expand_user
 from burnish.task.model_spec import DECODING, ModelSpec
 from burnish.task.settings import Settings, check
 from burnish.task.yaml_file import Bare, read_yaml
@@ -74,6 +75,8 @@ def read_roles(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     roles = {role: values[role] for role in ROLES if values.get(role) is not None}
     if isinstance(encoder := roles.get("encoder"), str) and os.path.isdir(folder / encoder):  # noqa: PTH112
         roles["encoder"] = f"local:{encoder}"
+    if isinstance(judge := roles.get("judge"), str) and judge.endswith((".yaml", ".yml")):
+        roles["judge"] = str(folder / expand_user(judge))
     return {role: read_model(entry, folder) for role, entry in roles.items()}
 
 

@@ -166,7 +166,7 @@ class Settings(Strict):
     judge_form: Annotated[Literal["written", "token"] | None, AsFlag(JUDGE)] = None
     """Whether the judge reasons in writing, or answers in one weighed token."""
     judge: Annotated[Model | None, AsFlag(JUDGE, "MODEL")] = None
-    """The model that judges. By default the first model."""
+    """The model that judges, or a file that `align` saved. By default the first model."""
     test_judge: Annotated[Model | None, AsFlag(JUDGE, "MODEL")] = None
     """Another judge for the final test."""
     samples: Annotated[PositiveInt | None, AsFlag(JUDGE, "K")] = None
@@ -250,11 +250,11 @@ class Settings(Strict):
     def _in_any_case(cls, value: object) -> object:
         return value.strip().lower() if isinstance(value, str) and ":" not in value else value
 
-    @field_validator("prompt", "prompts", "system", "var", "requirements", "rubric")
+    @field_validator("prompt", "prompts", "system", "var", "requirements", "rubric", "criterion", "rule")
     @classmethod
-    def _is_text(cls, value: str | dict[str, str] | None) -> object:
+    def _is_text(cls, value: str | tuple[str, ...] | dict[str, str] | None) -> object:
         """Bytes that a terminal in another encoding sent could be neither asked nor saved."""
-        text = "".join([*value, *value.values()]) if isinstance(value, dict) else value or ""
+        text = "".join([*value, *value.values()]) if isinstance(value, dict) else "".join(value or "")
         if text != well_formed(text):
             raise ValueError("should be typed in UTF-8")
         return value
@@ -282,6 +282,11 @@ class Settings(Strict):
     def has_program(self) -> bool:
         """Whether the user's own program makes the calls."""
         return bool(self.run or self.program)
+
+    @property
+    def describes_quality(self) -> bool:
+        """Whether the user has said what a good answer is, so that a judge can do without right answers."""
+        return self.requirements is not None or bool(self.criterion or self.rule)
 
     @property
     def budget(self) -> Budget:

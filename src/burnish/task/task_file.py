@@ -37,9 +37,9 @@ def gather_settings(task: Path | None, given: Mapping[str, Any]) -> Gathered:
     named = check(Settings, given).models_file
     models = _models(named or personal, required=bool(named))
     own = check(Settings, models.apply(given))
-    if task is None:
-        return Gathered(own, [own], [], [])
     chosen = [own, *(check(Settings, each) for each in (models.apply({}), _all_endpoints(models)))]
+    if task is None:
+        return Gathered(own, chosen, [], [])
 
     values, ignored = _read(task)
     for one, other in _EITHER:

@@ -26,7 +26,9 @@ async def auto(search: Search) -> None:
 
     if not search.pool.round:
         # With shaping there is variety to gain, however well the original scores.
-        if not await learner.find_errors(wanted=1) and not search.objective.preference:
+        # People's comments may tell of faults that the score is blind to.
+        has_more_to_gain = search.objective.preference or any(row.comment for row in search.rows)
+        if not await learner.find_errors(wanted=1) and not has_more_to_gain:
             _stop(search, "The original gets every search row right that it has met")
             return
         await learner.open()

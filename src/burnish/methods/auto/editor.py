@@ -18,9 +18,11 @@ from burnish.search.search import Search
 
 _READ, _REVISE = MetaPrompt(__package__, "read"), MetaPrompt(__package__, "revise")
 _DEFINE, _LESSON = MetaPrompt(__package__, "define"), MetaPrompt(__package__, "lesson")
+_COMMENTS, _COMMENT = MetaPrompt(__package__, "comments"), MetaPrompt(__package__, "comment")
 
 READING_SHARE, MOST_READING = 0.45, 60_000  # of the budget; and tokens
 _ONE_READING = 6_000  # tokens of rows in one request. Beyond this, models skim
+_REVIEWS_SHARE = 0.25
 _EVIDENCE_SHARE, _MOST_EVIDENCE = 0.15, 6_000
 _LEAST_READING = 500  # tokens. Less is not worth sending the prompt again
 _ROWS_OF_REASONING = 20  # where answers are worked out, more rows show nothing new
@@ -38,23 +40,35 @@ class Editor:
         self._looked_at = Counter[str]()  # how often each prompt has been the one to edit
         self.shown: list[Example] = []  # the rows behind the latest edits
 
-    async def read(self, telling: Sequence[Row]) -> Prompts:
-        """The original, with what the optimizer learns from as many labelled rows as the budget allows."""
-        search, wording = self._search, self._search.seed.prompts
+    async def read_reviews(self) -> Prompts:
+        """The original, with what the optimizer learns from people's comments and marks, if there are any."""
+        search, original = self._search, self._search.seed.prompts
+        tokens = min(_ONE_READING, request_room(search, original), readable_tokens(search, _REVIEWS_SHARE))
+        shown, part = evidence.for_reviews(search, tokens), answering_prompt(search)
+        if not shown["rows"]:
+            return original
+        self.shown = shown["examples"]
+        drafts = await self._ask(_COMMENTS, 1, original, part, search.seed, shown)
+        if not drafts and (commented := [row for row in shown["rows"] if row.comment][:_LESSONS]):
+            questions = [Question({"row": row, "examples": [Example(row)]}, part, "- ") for row in commented]
+            drafts = await search.proposer.add_lines(_COMMENT, original, search.seed, questions)
+        return drafts[0] if drafts else original
+
+    async def read(self, wording: Prompts, telling: Sequence[Row]) -> Prompts:
+        """The wording, with what the optimizer learns from as many labelled rows as the budget allows."""
+        search, start = self._search, wording
         unread = take(
             (row for row in telling if row.target), min(MOST_READING, readable_tokens(search, READING_SHARE))
         )
         if replies_reason(search):
             unread = unread[:_ROWS_OF_REASONING]
         while rows := take(unread, min(_ONE_READING, request_room(search, wording))):
-            if wording != search.seed.prompts and sum(map(row_tokens, rows)) < _LEAST_READING:
+            if wording != start and sum(map(row_tokens, rows)) < _LEAST_READING:
                 break
             shown = evidence.for_reading(search, rows)
             drafts = await self._ask(_READ, 1, wording, answering_prompt(search), search.seed, shown)
             if not drafts:
-                return (
-                    await self._define_labels(wording, telling) if wording == search.seed.prompts else wording
-                )
+                return await self._define_labels(wording, telling) if wording == start else wording
             [wording] = drafts
             done = set(rows)
             unread = [row for row in unread if row not in done]

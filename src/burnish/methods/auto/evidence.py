@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 from burnish.core.rows import Row
@@ -13,6 +14,8 @@ from burnish.search.proposing.optimizer import Example
 from burnish.search.search import Search
 
 _MOST_CASES, _MOST_COUNTS = 20, 12
+_LIKED = 0.75  # of a mark: 4 of 5
+_MET = 0.8  # of a criterion; a judge seldom gives full marks
 _WORDS_A_REVISION = 150
 _MOST_CONTRASTS = 2_000  # rows that are searched for a similar one
 _OUTPUT_TOKENS = 400  # the most of one reply that is shown
@@ -48,6 +51,25 @@ def for_reading(search: Search, rows: Sequence[Row]) -> dict[str, Any]:
         "groups": sorted(groups, key=lambda group: group.label or ""),
         "most_words": min(_MOST_WORDS, _words_a_reply(search), max(_FEWEST_WORDS, words)),
         "examples": [Example(row) for row in rows],
+    }
+
+
+def for_reviews(search: Search, tokens: float) -> dict[str, Any]:
+    """The reviewed rows that fit in `tokens`: comments before bare marks, and two complaints to each praise."""
+    reviewed = [row for row in search.rows if row.comment or (row.logged_reply and row.rating is not None)]
+    reviewed.sort(key=lambda row: not row.comment)
+    praise = [row for row in reviewed if (row.rating or 0) >= _LIKED]
+    complaints = [row for row in reviewed if (row.rating or 0) < _LIKED]
+    rows = []
+    for row in filter(None, chain.from_iterable(zip_longest(complaints[::2], complaints[1::2], praise))):
+        size = row_tokens(row) + min(len(row.logged_reply or "") // 4, _OUTPUT_TOKENS) + len(row.comment) // 4
+        if size <= tokens:
+            rows.append(row)
+            tokens -= size
+    return {
+        "rows": rows,
+        "most_words": min(2 * _WORDS_A_REVISION, _words_a_reply(search)),
+        "examples": [Example(row, row.logged_reply, row.comment) for row in rows],
     }
 
 
@@ -117,5 +139,5 @@ def _weakest_criteria(ledger: Ledger) -> list[tuple[str, int, int]]:
     for outcome in ledger.values():
         for name, value in outcome.scores[0].criteria:
             seen[name] += 1
-            missed[name] += value < 1
+            missed[name] += value < _MET
     return [(name, count, seen[name]) for name, count in missed.most_common(_MOST_COUNTS) if count]

@@ -52,8 +52,13 @@ class Learner:
         """The first round: learn from the labelled rows without running them, and see what of that pays."""
         search = self._search
         search.schedule.begin_round(search.evaluator.meter.left)
+        reviewed = await self._editor.read_reviews()
         if search.evaluator.scorer.has_answers:
-            alternatives = await self._read()
+            alternatives = await self._read(reviewed)
+            await self._favour_first_sound(alternatives)
+        elif from_reviews := self._enter(reviewed, (), "people's comments"):
+            from_reviews.evidence = self._editor.shown
+            alternatives = [from_reviews]
             await self._favour_first_sound(alternatives)
         else:  # there is nothing to read but what the judge has said of the original
             alternatives = await self._edits()
@@ -94,11 +99,11 @@ class Learner:
     def can_afford_a_round(self) -> bool:
         return self._calls(1) >= 2 * _FIRST_LOOK_ROWS
 
-    async def _read(self) -> list[Candidate]:
+    async def _read(self, reviewed: Prompts) -> list[Candidate]:
         """What reading, examples and layout make of the original, likeliest winner first."""
         search, original = self._search, self._search.seed.prompts
         telling = telling_first(search.rows[:MOST_ROWS_WEIGHED], search.evaluator.scorer.label_of)
-        wording = await self._editor.read(telling)
+        wording = await self._editor.read(reviewed, telling)
         rows = self._examples.first(telling, wording)
         versions = []
         if rows and wording != original:
