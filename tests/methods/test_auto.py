@@ -284,3 +284,28 @@ def test_a_search_on_noisy_replies_ends_though_the_budget_is_vast():
     job = {"model": lambda prompt: parity(prompt, world.chance(prompt) < 0.5), "optimizer": world.function()}
     result = burnish.optimize(world.SEED, world.rows(300), budget_calls=1_000_000, **job)
     assert len(result.details.rounds) <= 9
+
+
+@pytest.mark.parametrize("can_edit", [True, False])
+def test_peoples_comments_are_the_first_evidence(can_edit):
+    """An optimizer that cannot write edits is asked for a sentence on each of a few comments."""
+    optimizer = recording([f"<add>{world.MAGIC}</add>"] if can_edit else ["", world.MAGIC])
+    log = [
+        row | {"reply": "Plain answer.", "comment": f"Check fact {n}.", "thumbs": ("up", "down")[n % 2]}
+        for n, row in enumerate(world.questions(40))
+    ]
+    model = world.function()
+    result = burnish.optimize(
+        "{question}",
+        log,
+        feedback="comment",
+        rating="thumbs",
+        model=model,
+        optimizer=optimizer,
+        prefer="none",
+    )
+    read = {int(n) for n in re.findall(r"The comment: Check fact (\d+)", optimizer.requests[0])}
+    assert len(read) == 24
+    assert not read & {pair.row - 1 for pair in result.details.pairs}
+    assert result.verdict == "better"
+    assert "people's comments" in origins(result)

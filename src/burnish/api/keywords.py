@@ -91,7 +91,7 @@ class Keywords(TypedDict, total=False):
     judge_form: Literal["written", "token"] | None
     """Whether the judge reasons in writing, or answers in one weighed token."""
     judge: str | Fields | Function | None
-    """The model that judges. By default the first model."""
+    """The model that judges, or a file that `align` saved. By default the first model."""
     test_judge: str | Fields | Function | None
     """Another judge for the final test."""
     samples: int | None

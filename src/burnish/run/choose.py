@@ -239,6 +239,11 @@ def _target_decoding(task: Task, preset: Preset, metric: Scorer | None, program:
 
 
 def _target(config: ModelConfig, program: Program, task: Task) -> Target:
+    if task.settings.edit == "schema" and not config.backend.reads_schema:
+        raise InputError(
+            f"{config.backend.name} never reads a schema's descriptions, so rewriting them would change "
+            "nothing. Edit the prompt, or choose a hosted model."
+        )
     if config.backend.takes_row and isinstance(program, TemplateProgram):
         return Target(config, pipeline_program(program, task.columns.target))
     return Target(config, program)

@@ -55,7 +55,7 @@ def for_reading(search: Search, rows: Sequence[Row]) -> dict[str, Any]:
 
 
 def for_reviews(search: Search, tokens: float) -> dict[str, Any]:
-    """The reviewed rows that fit in `tokens`: comments before bare marks, and two complaints to each praise."""
+    """The reviewed rows that fit in `tokens`: comments first, and two complaints to each praise."""
     reviewed = [row for row in search.rows if row.comment or (row.logged_reply and row.rating is not None)]
     reviewed.sort(key=lambda row: not row.comment)
     praise = [row for row in reviewed if (row.rating or 0) >= _LIKED]

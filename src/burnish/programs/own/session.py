@@ -32,7 +32,7 @@ class Session:
         self.is_over = False
         self._ask = ask
         self._limits = limits
-        self._states: dict[tuple[str, str], str] = {}  # by each tool call's id and name
+        self._states: dict[str, str] = {}  # by each tool call's id
         self._calls = 0
         self._waiting = 0
         self._seconds_left = limits.seconds
@@ -68,8 +68,15 @@ class Session:
             step = await asyncio.shield(self._under_way.create_task(self._with_clock_stopped(call, model)))
         if step is None:
             raise CallRefused(str(self._error or "This row is over."))
-        self._states |= {(each.id, each.name): each.state for each in step.reply.tool_calls}
-        return step
+        tool_calls = tuple(map(self._hand_out, step.reply.tool_calls))
+        return step._replace(reply=replace(step.reply, tool_calls=tool_calls))
+
+    def _hand_out(self, call: ToolCall) -> ToolCall:
+        """Some servers number each reply's calls from 0, and agent frameworks refuse an id twice."""
+        if call.id in self._states:
+            call = call._replace(id=f"{call.id}_{len(self._states)}")
+        self._states[call.id] = call.state
+        return call
 
     def _with_states(self, message: Message) -> Message:
         """A provider wants its signed reasoning back with each tool call. The program never sees that."""
@@ -78,7 +85,7 @@ class Session:
         parts = list(message.content)
         for place, part in enumerate(parts):
             if isinstance(part, ToolCall):
-                parts[place] = part._replace(state=self._states.get((part.id, part.name), ""))
+                parts[place] = part._replace(state=self._states.get(part.id, ""))
         return Message(message.role, tuple(parts))
 
     async def _with_clock_stopped(self, call: Call, model: str | None) -> Step | None:
