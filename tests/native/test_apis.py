@@ -104,6 +104,12 @@ def test_a_schema_is_sent_in_the_apis_own_field(service):
     assert dig(service.requests[0], *path) == SCHEMA
 
 
+@only("anthropic", "gemini")
+def test_json_mode_does_not_become_a_schema_with_no_fields(service):
+    ask(service, schema='{"type": "object"}')
+    assert "schema" not in json.dumps(service.requests[0]).lower()
+
+
 @only("anthropic", "openai")
 def test_a_schema_outside_the_providers_rules_is_reported(service):
     loose = {"type": "object", "properties": {"n": {"type": "integer", "minimum": 1}}}

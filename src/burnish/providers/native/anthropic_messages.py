@@ -94,6 +94,10 @@ class MessagesBackend(NativeBackend):
             **settings,
         )
         completion = _read(message)
+        if request.schema and _is_json_mode(request.schema):
+            return completion._replace(
+                notices=(f"{self.name} has no JSON mode, so its calls go without it.",)
+            )
         if request.schema and settings["output_config"]["format"]["schema"] != json.loads(request.schema):
             fitted = f"The schema was fitted to the rules of {self.name}, as Anthropic's SDK does it."
             return completion._replace(notices=(fitted,))
@@ -109,13 +113,18 @@ def decoding_fields(reasoning: Effort | None, schema: str | None) -> Fields:
     elif reasoning:
         fields["thinking"] = {"type": "adaptive"}
         output["effort"] = "low" if reasoning == "minimal" else reasoning
-    if schema:
+    if schema and not _is_json_mode(schema):
         from anthropic import transform_schema
 
         output["format"] = {"type": "json_schema", "schema": transform_schema(json.loads(schema))}
     if output:
         fields["output_config"] = output
     return fields
+
+
+def _is_json_mode(schema: str) -> bool:
+    """Whether any object will do. Fitted to Anthropic's rules, such a schema would allow only `{}`."""
+    return bool(json.loads(schema) == {"type": "object"})
 
 
 def _conversation(request: Request) -> Fields:

@@ -111,7 +111,8 @@ def _config(request: Request) -> Fields:
         config["service_tier"] = "flex"
     if request.schema:
         config["response_mime_type"] = "application/json"
-        config["response_json_schema"] = json.loads(request.schema)
+        if (schema := json.loads(request.schema)) != {"type": "object"}:  # which is plain JSON mode
+            config["response_json_schema"] = schema
     if request.tools:
         declarations = [
             {"name": name, "description": description, "parameters_json_schema": parameters}
