@@ -51,10 +51,10 @@ class Grader:
             "score": round(fmean(outcomes), 4),
             "tokens_a_call": round(fmean(tokens for _, tokens in scored)),
             "outcomes": " ".join(f"{value:g}" for value in outcomes),
-            "prompt": [each | {"content": self._unquoted(each["content"])} for each in (*earlier, last)],
+            "prompt": [each | {"content": self.unquoted(each["content"])} for each in (*earlier, last)],
         }
 
-    def _unquoted(self, prompt):
+    def unquoted(self, prompt):
         """The prompt without the lines that quote a row, which may not be published."""
         quotes = set()
         for row in self._task.search:

@@ -17,7 +17,7 @@ DECODING = {
 
 
 class Completion(NamedTuple):
-    choices: list[tuple[str, str]]  # each one's text and finish reason
+    choices: list[tuple]  # each one's text and finish reason, and then any tool call's name and arguments
     input_tokens: int
     output_tokens: int
 
@@ -42,9 +42,10 @@ class SharedModel:
 
     async def _work_out(self, key, request, n):
         response = await self._backend.complete(request, n)
-        choices = [
-            (reply.text, "length" if reply.status == "truncated" else "stop") for reply in response.replies
-        ]
+        choices = []
+        for reply in response.replies:
+            calls = [(call.name, call.arguments) for call in reply.tool_calls]
+            choices.append((reply.text, "length" if reply.status == "truncated" else "stop", *calls))
         completion = Completion(choices, response.usage.input_tokens, response.usage.output_tokens)
         with self._db:
             self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", (key, json.dumps(completion)))
@@ -56,4 +57,6 @@ def decoding_of(body):
     given = {"max_tokens": body.get("max_completion_tokens"), **body}
     decoding = dict(DECODING[body["model"]])
     decoding.update({name: given[name] for name in decoding if given.get(name) is not None})
+    if body.get("tools"):
+        decoding["tools"] = json.dumps(body["tools"], ensure_ascii=False)
     return decoding

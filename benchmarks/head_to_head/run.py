@@ -22,12 +22,11 @@ from burnish.providers.local.engine import Engine
 from burnish.task.model_spec import ModelSpec
 
 
-async def drive(run, url, log):
+async def drive(python, module, address, log):
     """Run a tool in a process of its own, with empty caches."""
-    module = f"benchmarks.head_to_head.tools.{run.driver}"
     with tempfile.TemporaryDirectory() as folder:
         process = await asyncio.create_subprocess_exec(
-            *(interpreter(run.driver), "-m", module, f"{url}/{run.name}"),
+            *(python, "-m", module, address),
             cwd=folder,
             env=isolated(folder),
             stdin=subprocess.DEVNULL,
@@ -57,7 +56,9 @@ async def play(run, task, model, server, url, out):
     path = HOME / "logs" / f"{run.name}.log"
     with path.open("w") as log, path.with_suffix(".jsonl").open("w", buffering=1) as transcript:
         account = server.accounts[run.name] = Account(job, Grader(task), transcript)
-        await drive(run, url, log)
+        await drive(
+            interpreter(run.driver), f"benchmarks.head_to_head.tools.{run.driver}", f"{url}/{run.name}", log
+        )
     if account.spoiled or account.ending is None:
         print(f"{run.name}: broke off, and is not recorded. See {path}", flush=True)
         return False

@@ -89,12 +89,18 @@ class Server:
             "object": "chat.completion",
             "created": int(time.time()),
             "model": role,
-            "choices": [
-                {"index": index, "message": {"role": "assistant", "content": text}, "finish_reason": reason}
-                for index, (text, reason) in enumerate(choices)
-            ],
+            "choices": [_choice(index, *choice) for index, choice in enumerate(choices)],
             "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
         }
+
+
+def _choice(index, text, reason, *calls):
+    tool_calls = [
+        {"id": f"call_{number}", "type": "function", "function": {"name": name, "arguments": arguments}}
+        for number, (name, arguments) in enumerate(calls)
+    ]
+    message = {"role": "assistant", "content": text, "tool_calls": tool_calls}
+    return {"index": index, "message": message, "finish_reason": reason}
 
 
 async def job(account, _):

@@ -88,8 +88,8 @@ class Keywords(TypedDict, total=False):
     """A quality that the judge scores alone."""
     rule: str | Sequence[str] | None
     """A hard rule for replies. The judge checks each alone, and it is a guard."""
-    judge_form: Literal["written", "token"] | None
-    """Whether the judge reasons in writing, or answers in one weighed token."""
+    judge_form: Literal["written", "token", "yes_no", "rating"] | None
+    """Whether the judge reasons in writing, or answers in one weighed token: yes_no, rating, or either."""
     judge: str | Fields | Function | None
     """The model that judges, or a file that `align` saved. By default the first model."""
     test_judge: str | Fields | Function | None

@@ -163,8 +163,8 @@ class Settings(Strict):
     """A quality that the judge scores alone."""
     rule: Annotated[Names, AsFlag(JUDGE, "TEXT")] = ()
     """A hard rule for replies. The judge checks each alone, and it is a guard."""
-    judge_form: Annotated[Literal["written", "token"] | None, AsFlag(JUDGE)] = None
-    """Whether the judge reasons in writing, or answers in one weighed token."""
+    judge_form: Annotated[Literal["written", "token", "yes_no", "rating"] | None, AsFlag(JUDGE)] = None
+    """Whether the judge reasons in writing, or answers in one weighed token: yes_no, rating, or either."""
     judge: Annotated[Model | None, AsFlag(JUDGE, "MODEL")] = None
     """The model that judges, or a file that `align` saved. By default the first model."""
     test_judge: Annotated[Model | None, AsFlag(JUDGE, "MODEL")] = None
