@@ -23,6 +23,7 @@ ROLES: dict[str, Speaker] = {
 }
 _ROLE_KEYS = ("role", "from", "type")
 _CONTENT_KEYS = ("content", "value", "parts", "text")
+_OF_A_REPLY = {"content", "parts", "tool_calls"}
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _THINKING_PARTS = ("thinking", "redacted_thinking", "reasoning")
 
@@ -71,25 +72,39 @@ def read_conversation(cell: str, where: str) -> Conversation:
 
 
 def reply_text(cell: str, where: str) -> str:
-    """The text of a target that is written as one message of the assistant's. Any other stays as it is."""
+    """The text of a reply that is written as one message of the assistant's. Any other stays as it is."""
     if "assistant" not in cell:
         return cell
     value = parse_container(cell)
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
-    if not isinstance(value, dict) or value.keys() != {"role", "content"} or value["role"] != "assistant":
+    if not isinstance(value, dict) or value.get("role") != "assistant":
         return cell
-    return _message(value, where).text
+    filled = {key for key, item in value.items() if item} - {"role"}
+    is_message = filled <= _OF_A_REPLY and value.keys() & _OF_A_REPLY
+    return _as_reply([_message(value, where)]) if is_message else cell
 
 
 def read_messages(cell: str, where: str) -> Messages:
-    """The messages of a cell, in the layouts of OpenAI, Anthropic, Gemini, LangChain or ShareGPT."""
+    """The messages of a cell, in the layouts of OpenAI, Anthropic, Gemini, LangChain, ShareGPT or OTel."""
     items = _items(cell)
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InputError(
             f"{where}: a conversation must be a JSON list of user turns, or of {{role, content}} messages."
         )
-    return tuple(_message(_lower_keys(item), where) for item in items)
+    messages: list[Message] = []
+    for item in map(_lower_keys, items):
+        kind = item.get("type")
+        # OpenAI's Responses lists reasoning, calls and their results as items that have no role.
+        if kind == "function_call":
+            earlier = messages.pop().parts if messages and messages[-1].role == "assistant" else ()
+            messages.append(Message("assistant", (*earlier, _tool_call(item, where))))
+        elif kind == "function_call_output":
+            result = ToolResult(str(item.get("call_id", "")), _text(_parts(item.get("output"), where)))
+            messages.append(Message("tool", (result,)))
+        elif kind not in _THINKING_PARTS:
+            messages.append(_message(item, where))
+    return tuple(messages)
 
 
 def _items(cell: str) -> Any:
@@ -137,14 +152,14 @@ def _message(item: dict[str, Any], where: str) -> Message:
         )
     content = _first(item, _CONTENT_KEYS)
     parts = _parts(content, where)
-    if role == "tool":
+    if role == "tool" and all(isinstance(part, str) for part in parts):
         return Message(role, (ToolResult(str(item.get("tool_call_id", "")), _text(parts)),))
     parts += [_tool_call(call, where) for call in item.get("tool_calls") or ()]
     if content is None and not parts:
         raise InputError(f"{where}: a message has no content. Write it as {{role, content}}.")
     if all(isinstance(part, str) for part in parts):
         return Message(role, _text(parts))
-    return Message(role, tuple(parts))
+    return Message(role, tuple(filter(None, parts)))  # some APIs refuse an empty text beside a call
 
 
 def _parts(content: object, where: str) -> list[Part]:
@@ -159,12 +174,15 @@ def _parts(content: object, where: str) -> list[Part]:
             continue
         kind = part.get("type") or next(iter(part), "")
         if kind in _TEXT_PARTS:
-            parts.append(cell_text(part.get("text"), where))
-        elif kind == "tool_use":
+            parts.append(cell_text(_first(part, ("text", "content")), where))
+        elif kind in ("tool_use", "tool_call"):
             parts.append(_tool_call(part, where))
         elif kind == "tool_result":
             result = _text(_parts(part.get("content"), where))
             parts.append(ToolResult(str(part.get("tool_use_id", "")), result))
+        elif kind == "tool_call_response":
+            result = cell_text(_first(part, ("response", "result")), where)
+            parts.append(ToolResult(str(part.get("id") or ""), result))
         elif kind not in _THINKING_PARTS:
             raise InputError(
                 f"{where}: a message has a part of the type {kind!r:.40}, and burnish sends only text. "
@@ -178,7 +196,7 @@ def _tool_call(call: object, where: str) -> ToolCall:
     if not isinstance(call, dict) or not isinstance(function, dict) or "name" not in function:
         raise InputError(f"{where}: a tool call has no function's name. Add it, or delete the row.")
     arguments = cell_text(_first(function, ("arguments", "input", "args")) or {}, where)
-    return ToolCall(str(call.get("id", "")), str(function["name"]), arguments)
+    return ToolCall(str(_first(call, ("call_id", "id")) or ""), str(function["name"]), arguments)
 
 
 def _text(parts: list[Part]) -> str:

@@ -97,7 +97,7 @@ def read_rating(cell: str, scale: RatingScale | None, where: str) -> float | Non
 
 
 def _fold(cell: str) -> str:
-    words = cell.casefold().replace("_", " ").replace("−", "-").split()
+    words = cell.strip("['\"] ").casefold().replace("_", " ").replace("−", "-").split()
     return _DECORATION.sub("", " ".join(words))
 
 

@@ -9,6 +9,7 @@ from burnish.core.errors import InputError
 from burnish.data.files import decode, expand_user, read_bytes, unfenced
 from burnish.data.tables.csv_out import write_csv
 from burnish.data.tables.delimited import read_delimited
+from burnish.data.tables.exports import unpack
 from burnish.data.tables.json_rows import read_json
 from burnish.data.tables.objects import read_object, read_parquet
 from burnish.data.tables.table import DataTable, column_key
@@ -27,16 +28,17 @@ def read_table(source: object, *, sheet: str | None = None, expected: Collection
     Args:
         source: The rows, or their file.
         sheet: The one to read, in a workbook.
-        expected: The column names hoped for. They only help to find the sheet, header and delimiter.
+        expected: The column names hoped for. They help to find the sheet, header, delimiter and layout.
     """
+    wanted = {column_key(name) for name in expected}
     if isinstance(source, str | os.PathLike):
-        table = _read_file(expand_user(source), sheet, {column_key(name) for name in expected})
+        table = _read_file(expand_user(source), sheet, wanted)
     else:
         _refuse_sheet(sheet, "the data")
         table = read_object(source, "the data")
     if not table.records:
         raise InputError(f"There are no rows in {table.origin}. It needs column names and at least one row.")
-    return table
+    return unpack(table, wanted)
 
 
 def _read_file(path: Path, sheet: str | None, wanted: Set[str]) -> DataTable:

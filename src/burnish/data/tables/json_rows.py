@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from burnish.core.errors import InputError
 from burnish.data.limits import MAX_CELLS, MAX_NESTING, MAX_ROWS, check_limit, check_nesting
 from burnish.data.tables.cells import JsonNumber
+from burnish.data.tables.exports import read_otlp
 from burnish.data.tables.objects import read_items, read_object
 from burnish.data.tables.table import DataTable
 
@@ -24,6 +25,8 @@ def read_json(text: str, origin: str, *, one_per_line: bool) -> DataTable:
     # The parser cannot be stopped midway, so bound what it could build.
     check_limit(sum(map(text.count, ",[{")), MAX_CELLS, origin, "commas and brackets")
     found = list(_values(text, origin))
+    if traces := read_otlp([value for _, value in found], origin):
+        return traces
     if len(found) == 1:
         value = found[0][1]
         is_flat = isinstance(value, dict) and not any(isinstance(v, list | dict) for v in value.values())
