@@ -3,6 +3,7 @@
 from collections import Counter
 
 from burnish.core.rows import Row
+from burnish.core.traces import Step
 from burnish.evaluation.outcome import Outcome
 from burnish.methods.auto.ledger import Ledger
 from burnish.search.search import Search
@@ -21,16 +22,28 @@ def suspicion(search: Search, ledger: Ledger) -> dict[str, float]:
 
 def answering_prompt(search: Search) -> str:
     """The one that a program's last call most often has. Without a program, the first."""
-    outcomes = search.evaluator.known(search.task.prompts).values()
-    traces = [rollout.trace for outcome in outcomes for rollout in outcome.rollouts]
-    last_used = Counter(name for trace in traces if trace for name in trace[-1].uses)
+    last_used = Counter(name for trace in _traces(search) if trace for name in trace[-1].uses)
     return max(search.task.editable, key=last_used.__getitem__)
+
+
+def usual_order(search: Search) -> list[str]:
+    """The order in which a program most often first sends its prompts."""
+    orders = Counter(
+        tuple(dict.fromkeys(name for step in trace for name in step.uses)) for trace in _traces(search)
+    )
+    return list(max(orders, key=orders.__getitem__, default=()))
 
 
 def tool_of(name: str) -> str | None:
     """The tool that the description of this name belongs to, if it is a tool's."""
     kind, *path = name.split(".")
     return path[0] if kind == "tools" and path else None
+
+
+def _traces(search: Search) -> list[tuple[Step, ...]]:
+    """Those of the original."""
+    outcomes = search.evaluator.known(search.task.prompts).values()
+    return [rollout.trace for outcome in outcomes for rollout in outcome.rollouts]
 
 
 def _involved(search: Search, row: Row, outcome: Outcome) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
 from burnish.methods.auto import evidence
-from burnish.methods.auto.blame import answering_prompt, suspicion, tool_of
+from burnish.methods.auto.blame import answering_prompt, suspicion, tool_of, usual_order
 from burnish.methods.auto.examples import replies_reason
 from burnish.methods.auto.ledger import Ledger
 from burnish.methods.auto.sizes import readable_tokens, request_room, row_tokens, take
@@ -114,7 +114,8 @@ class Editor:
     ) -> list[Prompts]:
         search = self._search
         name = search.evaluator.target.backend.name.partition("@")[0]
-        values = search.brief(values | {"target": None if name.startswith("python:") else name})
+        target = None if name.startswith("python:") else name
+        values = search.brief(values | {"target": target, "order": usual_order(search)})
         drafts, reasoning = await search.proposer.edit(text, count, wording, part, parent, values)
         search.remark(reasoning)
         self._failures = 0 if drafts else self._failures + 1
