@@ -217,6 +217,7 @@ class Optimization(Comparison):
     prompts: dict[str, str] = {}  # the same, by name
     candidate: str  # the finalist, whatever the verdict
     candidate_prompts: dict[str, str] = {}
+    has_program: bool = False  # whether the prompts are those of a user's own program
     candidate_diff: str = ""  # that puts the finalist into a program's files
     original_prompt: str
     original_prompts: dict[str, str] = {}

@@ -87,6 +87,7 @@ def prompt_fields(task: Task, target: Target, finalist: Prompts, verdict: str) -
         "prompts": _by_name(chosen),
         "candidate": task.show(finalist),
         "candidate_prompts": _by_name(finalist),
+        "has_program": task.settings.has_program,
         "candidate_diff": patch_for(task.program_files, finalist),
         "original_prompt": task.show(task.prompts),
         "original_prompts": _by_name(task.prompts),

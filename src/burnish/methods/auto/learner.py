@@ -53,14 +53,15 @@ class Learner:
         search = self._search
         search.schedule.begin_round(search.evaluator.meter.left)
         reviewed = await self._editor.read_reviews()
-        if search.evaluator.scorer.has_answers:
+        # The optimizer is not sent images, so it could only make up what tells them apart.
+        if search.evaluator.scorer.has_answers and not any(row.images for row in search.rows):
             alternatives = await self._read(reviewed)
             await self._favour_first_sound(alternatives)
         elif from_reviews := self._enter(reviewed, (), "people's comments"):
             from_reviews.evidence = self._editor.shown
             alternatives = [from_reviews]
             await self._favour_first_sound(alternatives)
-        else:  # there is nothing to read but what the judge has said of the original
+        else:  # there is nothing to read but what the original made of the rows
             alternatives = await self._edits()
         winner = search.best
         with suppress(OutOfBudget):

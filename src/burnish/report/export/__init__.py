@@ -24,7 +24,7 @@ def render_export(result: Optimization, decoding: Decoding, format: str, *, cand
         return as_json(prompts or dict(prompts_of(read_messages(messages))))
     if format == "diff":
         return _diff(result, candidate)
-    if not result.messages:
+    if result.has_program:
         raise InputError(
             f"Only the program knows how its prompts are sent, so there is no {format} request to write. "
             "Use --format json or diff."
@@ -33,7 +33,7 @@ def render_export(result: Optimization, decoding: Decoding, format: str, *, cand
 
 
 def _diff(result: Optimization, candidate: bool) -> str:
-    if result.messages:
+    if not result.has_program:
         raise InputError("A diff is for the files of a program that --run names. Use --format text.")
     return result.candidate_diff if candidate else result.diff
 

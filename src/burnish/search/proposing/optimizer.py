@@ -175,7 +175,8 @@ class Optimizer:
             if is_message
             else with_headings(others.items()),
             "others": others,
-            "signatures": self.task.definitions.signatures(),
+            "bare_tools": self.task.definitions.bare_tools,
+            "bare_schema": self.task.definitions.bare_schema,
             "editable": self.task.editable,
             "earlier_turns": self.task.earlier_turns,
             "original": self.task.prompts.get(ask.part, ""),

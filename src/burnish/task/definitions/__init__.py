@@ -59,12 +59,15 @@ class Definitions:
             fields["schema"] = json.dumps(with_schema_descriptions(self.schema, prompts))
         return fields
 
-    def signatures(self) -> str:
-        """The tools, for an optimizer. It is shown apart any descriptions that it may rewrite."""
-        tools = self.tools or []
-        if self.edited and not self.schema:
-            tools = with_tool_descriptions(tools, dict.fromkeys(self.descriptions(), ""))
-        return json.dumps([tool["function"] for tool in tools], ensure_ascii=False)
+    @property
+    def bare_tools(self) -> list[dict[str, Any]]:
+        """Without any descriptions that are being rewritten, which an optimizer is shown apart."""
+        return with_tool_descriptions(self.tools or [], dict.fromkeys(self.descriptions(), ""))
+
+    @property
+    def bare_schema(self) -> dict[str, Any] | None:
+        """The same for the schema."""
+        return self.schema and with_schema_descriptions(self.schema, dict.fromkeys(self.descriptions(), ""))
 
     def show(self, prompts: Prompts) -> str:
         """What is being rewritten, as a JSON file."""
