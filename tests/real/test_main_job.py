@@ -19,6 +19,8 @@ import pytest
 from watched import Watched
 from world import cli, write_rows
 
+import burnish
+
 pytestmark = pytest.mark.real
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -158,3 +160,26 @@ def test_behind_llama_server():
     with serving("llama-server", "--model", os.environ["BURNISH_TEST_GGUF"]) as url:
         result = optimize(f"smol@{url}")
     assert_replays(result)
+
+
+def test_images_behind_transformers_serve():
+    import PIL.Image
+
+    model, colours = "HuggingFaceTB/SmolVLM-256M-Instruct", ("red", "blue")
+    for number, colour in enumerate(colours):
+        PIL.Image.new("RGB", (256, 64), colour).save(f"{number}.png")  # a narrow one makes few tiles
+    rows = [{"image": f"{number}.png", "label": colour} for number, colour in enumerate(colours)]
+    asked = "{image}What color is this image? Answer in one word."
+    with serving(sys.executable, "-m", "transformers.cli.transformers", "serve", model) as url:
+        result = burnish.evaluate(asked, rows, model=f"{model}@{url}", max_tokens=6, temperature=0)
+    assert result.score == 1
+
+
+def test_the_embedded_engine_calls_a_tool():
+    city = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    tools = [{"name": "weather", "description": "Gets the weather in a city.", "parameters": city}]
+    rows = [{"question": "What is the weather in Rome?", "answer": {"weather": {"city": "Rome"}}}]
+    result = burnish.evaluate("{question}", rows, tools=tools, model="local:ibm-granite/granite-4.0-350m")
+    assert (result.metric, result.score) == ("tool-call", 1)
+    with pytest.raises(burnish.BurnishError, match=f"{MODEL} has no chat template that takes tools"):
+        burnish.evaluate("{question}", rows, tools=tools, model=f"local:{MODEL}")
