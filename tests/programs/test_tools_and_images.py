@@ -20,7 +20,10 @@ TOOLS = [
     {"name": "refund", "description": "Handles an order.", "input_schema": ORDER},
 ]
 ROWS = [
-    {"message": f"Order {n} is {('late', 'broken')[n % 2]}.", "answer": {("track", "refund")[n % 2]: {"order": n}}}
+    {
+        "message": f"Order {n} is {('late', 'broken')[n % 2]}.",
+        "answer": {("track", "refund")[n % 2]: {"order": n}},
+    }
     for n in range(80)
 ]
 
@@ -33,8 +36,9 @@ def scripted(target, edited):
     """A server on which `target(body)` answers the rows, and the optimizer adds the hint to one text."""
 
     def handler(body):
-        if "<prompt>" in json.dumps(body["messages"]):
-            assert "tools" not in body
+        if not (
+            body.keys() & {"tools", "response_format"} or isinstance(body["messages"][-1]["content"], list)
+        ):
             return answered({"content": f'<add to="{edited}">{HINT}</add>'})
         return answered(target(body))
 
@@ -60,22 +64,32 @@ def assert_resumes_without(*files):
     for name in ("run/result.json", *files):
         Path(name).unlink()
     shutil.rmtree("cache")
-    assert burnish.resume("run").model_dump(mode="json")["pairs"] == first["pairs"]
+    assert burnish.resume("run").model_dump(mode="json")["details"]["pairs"] == first["details"]["pairs"]
 
 
 def test_a_tools_description_is_rewritten_and_nothing_else():
     Path("tools.json").write_text(json.dumps(TOOLS))
-    flags = ["--data", write_lines(ROWS), "--tools", "tools.json", "--edit", "tools", "--out", "run", "--json"]
+    flags = [
+        "--data",
+        write_lines(ROWS),
+        "--tools",
+        "tools.json",
+        "--edit",
+        "tools",
+        "--out",
+        "run",
+        "--json",
+    ]
     with scripted(calling, "tools.refund") as server:
-        ran = cli("optimize", *flags, "--model", server.model)
+        ran = cli("optimize", "--prompt", "{message}", *flags, "--model", server.model)
     result = json.loads(ran.stdout)
     assert (result["metric"], result["verdict"], result["test"]["optimized"]) == ("tool-call", "better", 1)
     track, refund = (tool["function"] for tool in json.loads(Path("run/prompt.txt").read_text()))
     assert track == {"name": "track", "description": "Looks up an order.", "parameters": ORDER}
     assert HINT in refund["description"] and (refund["name"], refund["parameters"]) == ("refund", ORDER)
     assert_resumes_without("tools.json", "rows.jsonl")
-    for format, key in (("openai", "tools"), ("anthropic", "tools")):
-        assert HINT in json.dumps(json.loads(burnish.export("run", format))[key])
+    for format in ("openai", "anthropic", "langchain", "promptfoo"):
+        assert HINT in burnish.export("run", format)
 
 
 def test_a_system_message_is_rewritten_beside_tools():
@@ -98,7 +112,10 @@ def test_each_row_may_have_its_own_tools_and_earlier_results():
     ]
     with scripted(calling, "") as server:
         result = burnish.evaluate(data=rows, system="Help.", tools="functions", model=server.model)
-    assert [each.feedback for each in result.answers.values()] == ["Expected no call, but got track.", "Right."]
+    assert [each.feedback for each in result.answers.values()] == [
+        "Expected no call, but got track.",
+        "Right.",
+    ]
     sent = {len(body["tools"]): body["messages"][1:] for body in server.requests}
     assert sent == {1: earlier, 2: earlier[:1]}
 
@@ -115,12 +132,14 @@ def test_a_fields_description_is_rewritten():
     with scripted(extracting, "schema.refund") as server:
         result = burnish.optimize("{message}", rows, model=server.model, **job)
     assert result.verdict == "better"
-    assert json.loads(result.prompt) == schema | {"properties": {"refund": {"type": "boolean", "description": HINT}}}
+    assert json.loads(result.prompt) == schema | {
+        "properties": {"refund": {"type": "boolean", "description": HINT}}
+    }
     with pytest.raises(burnish.InputError, match="never reads"):
         burnish.optimize("{message}", rows, model="local:org/small", **job)
 
 
-def test_images_are_sent_stored_and_shown():
+def test_images_are_sent_and_stored():
     def looking(body):
         before, image, after = body["messages"][-1]["content"]
         assert (before["text"], after["text"]) == ("See ", " and say.")
@@ -138,5 +157,5 @@ def test_images_are_sent_stored_and_shown():
         result = burnish.optimize("See {photo} and say.", "data/rows.csv", **job)
     assert (result.verdict, result.test.rows) == ("better", 32)
     assert "image:" not in result.prompt
-    assert 'src="data:image/jpeg;base64,' in Path("run/report.html").read_text()
+    assert set(result.details.images) == {pair.input for pair in result.details.pairs}
     assert_resumes_without(*Path("data").iterdir())

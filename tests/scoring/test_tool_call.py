@@ -94,7 +94,8 @@ def test_where_no_tools_are_sent_a_call_may_be_written_as_text(output):
 def test_tools_are_labels_and_arguments_are_criteria():
     metric, rows = metric_for(*[FIND_ROME, "book", "none"] * 2)
     assert [metric.label_of(row) for row in rows[:3]] == ["find", "book", "no call"]
-    assert (metric.labels, metric.named_labels) == (("book", "find", "no call"), ("book", "find"))
+    assert (metric.labels, metric.named_labels) == (("book", "find", "no call"), ())
+    assert metric_for(*["find", "book", "none"] * 2)[0].named_labels == ("book", "find")
     scored = score(FIND_ROME, '[{"find": {"city": "Oslo"}}]')
     assert (scored.answer, dict(scored.criteria)) == ("find", {"choice of tool": 1, "argument find.city": 0})
 

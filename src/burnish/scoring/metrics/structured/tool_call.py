@@ -45,7 +45,9 @@ class ToolCalls(Metric[list[Invocation]]):
         labels = sorted({_label(self.expect(row)) for row in visible})
         if len(labels) <= min(_MOST_LABELS, len(visible) / 2):
             self.labels = tuple(labels)
-            self.named_labels = tuple(label for label in labels if label in self._tools)
+        # An optimizer is shown rows under these in place of their targets, which would hide any arguments.
+        if not any(call.arguments for row in visible for call in self.expect(row)):
+            self.named_labels = tuple(label for label in self.labels if label in self._tools)
 
     def expect(self, row: Row) -> list[Invocation]:
         if not row.target:
