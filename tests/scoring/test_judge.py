@@ -7,6 +7,8 @@ from server import Server, completion, prompt_of
 
 import burnish
 from burnish.scoring.judge.replies import read_points, read_reasons, read_score, read_verdict
+from burnish.scoring.judge.standard import standard_of
+from burnish.task.settings import Settings
 
 
 def echo(prompt):
@@ -173,3 +175,103 @@ def test_a_chosen_form_is_never_swapped_for_the_other():
         compare(server.model, judge_form="written")
     with pytest.raises(burnish.BurnishError, match=r"no token probabilities.*--judge-form written"):
         compare(world.judge, judge_form="token")
+
+
+def careful(prompt):
+    """A judge for whom a vivid answer is wordy, and breaks the rule."""
+    graded = prompt.partition("<answer>")[2]
+    if "The quality: Is brief" in prompt:
+        return "Too ornate. <score>10</score>" if "Vivid" in graded else "Terse. <score>90</score>"
+    if "The quality:" in prompt:
+        return "Kind enough. <score>80</score>"
+    if "The rule:" in prompt:
+        return "It shows off. <verdict>No</verdict>" if "Vivid" in graded else "<verdict>Yes</verdict>"
+    return world.judge(prompt)
+
+
+def test_each_criterion_is_scored_alone_and_counts_in_the_score():
+    result = compare(careful, criterion=["Is brief.", "Is kind"])
+    assert result.test.original == pytest.approx((0.4 + 0.9 + 0.8) / 3)
+    assert [(each.name, each.before, each.after, each.fell) for each in result.slices] == [
+        ("criterion 'Is brief'", pytest.approx(0.9), pytest.approx(0.1), True),
+        ("criterion 'Is kind'", pytest.approx(0.8), pytest.approx(0.8), False),
+    ]
+
+
+def test_the_optimizer_is_told_the_criteria_the_rules_and_the_reasons():
+    told = []
+
+    def optimizer(prompt):
+        told.append(prompt)
+        return "No idea."
+
+    job = {"model": world.function(), "judge": careful, "optimizer": optimizer, "samples": 1, "rounds": 1}
+    burnish.optimize(
+        "Be original. {question}", world.questions(10), criterion="Is brief", rule="No flourish", **job
+    )
+    assert "No reply may break this rule: No flourish" in told[0]
+    assert "It breaks the rule: No flourish. It shows off. Fine. Is brief: 10 of 100. Too ornate." in told[0]
+
+
+def test_a_rule_is_a_guard_and_no_part_of_the_score():
+    result = compare(careful, rows=40, rule="No flourish")
+    assert (result.verdict, result.test.gain) == ("risky", pytest.approx(0.25))
+    [failed] = [check for check in result.guards if not check.held]
+    assert failed.name == "hard-rules"
+    assert "'No flourish' on 0 of 40 rows before, and on 40 now (see row 1, 2, 3)" in failed.detail
+
+
+@pytest.mark.parametrize(("breaches", "verdict"), [(0, "better"), (2, "better"), (3, "risky")])
+def test_a_rule_stands_beside_a_metric(breaches, verdict):
+    def model(prompt):
+        number = int(re.search(r"item (\d+)", prompt)[1])
+        if "New" not in prompt:
+            return "even"
+        return ("even", "odd")[number % 2] + " (Vivid)" * (number < breaches)
+
+    job = {"model": model, "judge": careful, "rule": "No flourish", "skip_guard": "form"}
+    result = burnish.compare("{text}", "New. {text}", world.rows(40), **job)
+    assert (result.metric, result.test.optimized, result.verdict) == ("label", 1, verdict)
+    assert next(check for check in result.guards if check.name == "hard-rules").notable == (breaches == 2)
+
+
+def test_a_rule_that_cannot_be_checked_is_not_taken_as_kept():
+    with pytest.raises(burnish.RunStopped, match="could not be scored"):
+        compare(lambda prompt: "Hmm." if "The rule:" in prompt else world.judge(prompt), rule="No flourish")
+
+
+@pytest.mark.parametrize(
+    ("requirements", "rules"),
+    [
+        ("Be kind. Never promise a refund.", ["Never promise a refund"]),
+        (
+            "- It must cite a page, e.g. p4\n- Be brief; you mustn't swear",
+            ["It must cite a page, e.g. p4", "you mustn't swear"],
+        ),
+        ("List the must-see sights. Nevertheless, be brief.", []),
+        ("要礼貌。禁止承诺退款。", ["禁止承诺退款"]),
+    ],
+)
+def test_which_requirements_are_rules(requirements, rules):
+    assert list(standard_of(Settings(requirements=requirements)).rules) == rules
+
+
+@pytest.mark.parametrize("setting", ["criterion", "rule"])
+def test_a_criterion_or_a_rule_makes_a_task_judged(setting):
+    rows = [row | {"desk": "sales"} for row in world.questions(3)]
+    job = {"model": echo, "judge": careful, "samples": 1}
+    assert burnish.evaluate("{question}", rows, **job, **{setting: "Is kind"}).metric == "judge"
+    with pytest.raises(burnish.InputError, match=f"A {setting} is empty"):
+        burnish.evaluate("{question}", rows, **job, **{setting: " "})
+
+
+def test_the_judge_is_told_what_a_person_said_of_an_earlier_answer():
+    asked = []
+
+    def judge(prompt):
+        asked.append(prompt)
+        return world.judge(prompt)
+
+    rows = [row | {"output": "Hi.", "note": "Too curt."} for row in world.questions(3)]
+    burnish.evaluate("{question}", rows, feedback="note", model=echo, judge=judge, samples=1)
+    assert all("earlier answer to the same request: Too curt." in text for text in asked)

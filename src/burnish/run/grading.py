@@ -1,10 +1,10 @@
 """How a task's outputs get their scores: what that is expected to cost, and the scorer for a run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
+from typing import Any, Protocol
 
 from burnish.core.concurrent import gather
 from burnish.core.errors import RunStopped
@@ -13,7 +13,6 @@ from burnish.core.rows import Row
 from burnish.core.usage import Usage
 from burnish.programs.llm import Llm, NoReply, Samples
 from burnish.programs.program import Program
-from burnish.run.models import Defaults, ModelResolver
 from burnish.runtime.model import BoundModel, ModelConfig, Phase
 from burnish.scoring.judge import Asked, Judge, Lengths, first_form, judging_cost
 from burnish.scoring.judge.beside import MetricWithChecklist
@@ -23,11 +22,15 @@ from burnish.scoring.metrics.custom import CustomMetric
 from burnish.scoring.metrics.custom.fingerprint import code_fingerprint, values_fingerprint
 from burnish.scoring.metrics.custom.journaled import JournaledMetric
 from burnish.scoring.scorer import Scorer
-from burnish.task.settings import Settings
+from burnish.task.settings import Model, Settings
 from burnish.task.task import Task
 
 _CHECK_SHARE = 0.15  # of a small budget
 _OPEN_ANSWER_TOKENS = 200
+
+
+class _Resolver(Protocol):
+    def judge(self, named: Model | None, usual: Mapping[str, Any], role: str = ...) -> ModelConfig: ...
 
 
 class Grading(ABC):
@@ -102,8 +105,8 @@ class _Judging:
         return Judge(
             model=working.beside(config),
             request=original_request(task, program),
-            standard=standard_of(task.settings),
-            form=first_form(config, task.settings.judge_form),
+            standard=self.standard,
+            form=first_form(config, self._chosen_form),
             lengths=lengths,
         )
 
@@ -135,9 +138,7 @@ class ByJudge(Grading):
     name, first_rows = Judge.name, Judge.first_rows
     target_role = "reference answers"
 
-    def __init__(self, judging: _Judging | ModelConfig, *older: Any) -> None:
-        if isinstance(judging, ModelConfig):  # until choose.py calls choose_grading
-            judging = _Judging(judging, older[0], Settings(requirements=older[1]))
+    def __init__(self, judging: _Judging) -> None:
         self.models = judging.models
         self._judging = judging
 
@@ -174,12 +175,12 @@ class ByJudge(Grading):
                 raise RunStopped(
                     f"{checking.backend.name} gave no answer to check the judge with. See --max-tokens."
                 )
-            judge = await check_judge(judge, sound, pairs, chosen=bool(task.settings.judge_form))
+            judge = await check_judge(judge, sound, pairs, chosen=task.settings.judge_form)
         return replace(judge, model=at_work.model)
 
 
 def choose_grading(
-    metric: Scorer | None, models: ModelResolver, usual: Defaults, settings: Settings
+    metric: Scorer | None, models: _Resolver, usual: Mapping[str, Any], settings: Settings
 ) -> Grading:
     """By the metric, or by a judge where there is none. `usual` is the judge's decoding settings."""
 

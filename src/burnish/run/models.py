@@ -9,12 +9,12 @@ from burnish.core.errors import InputError
 from burnish.core.events import Listener
 from burnish.core.names import function_name
 from burnish.providers import open_backend
-from burnish.providers.backend import Backend, estimate_tokens
+from burnish.providers.backend import Backend
 from burnish.providers.compatible.embeddings import Embeddings
 from burnish.providers.function import FunctionBackend
 from burnish.run.storage import version_1
 from burnish.runtime.model import ModelConfig
-from burnish.task.chat import messages_of
+from burnish.search.proposing.optimizer import prompt_tokens
 from burnish.task.model_names import DEFAULT_MODEL
 from burnish.task.model_spec import DECODING, ModelSpec
 from burnish.task.settings import Model, Settings
@@ -89,7 +89,7 @@ class ModelResolver:
         config = self._config("optimizer", model, {**sampling, **usual})
         if model.spec.max_tokens:
             return config
-        whole_prompt = 2 * estimate_tokens(messages_of(task.prompts)) + 128
+        whole_prompt = 2 * prompt_tokens(task.prompts) + 128
         return replace(
             config,
             max_tokens=max(config.max_tokens, whole_prompt),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from burnish.core.concurrent import gather
 from burnish.core.messages import Messages, Reply
@@ -16,9 +16,9 @@ from burnish.scoring.judge.standard import Standard
 from burnish.scoring.metrics import JUDGE
 from burnish.scoring.scorer import Match, Pairing, Scorer
 
-__all__ = ["Asked", "Form", "Judge", "Lengths", "first_form", "judging_cost"]
+__all__ = ["REASONS_TOKENS", "Asked", "Form", "Judge", "Lengths", "first_form", "judging_cost"]
 
-_BRIEF_TOKENS, _REASONS_TOKENS = 150, 100
+_BRIEF_TOKENS, REASONS_TOKENS = 150, 100
 _LEVEL = 0.05  # log-odds; two orders that differ by less are a tie
 _SHARE = {"A": 1.0, "T": 0.5, "B": 0.0}
 
@@ -30,10 +30,11 @@ class Lengths(NamedTuple):
     answer: int = 0
 
 
-def first_form(config: ModelConfig, chosen: str | None) -> Form:
+def first_form(config: ModelConfig, chosen: Form | Literal["token"] | None) -> Form:
     """The form that a judge is tried in. An embedded model writes slowly, so it is weighed."""
-    weighed = chosen == "token" if chosen else config.backend.embedded
-    return "yes_no" if weighed else "written"
+    if chosen is None:
+        return "yes_no" if config.backend.embedded else "written"
+    return "yes_no" if chosen == "token" else chosen
 
 
 def judging_cost(
@@ -42,7 +43,7 @@ def judging_cost(
     """About what one call costs that reads so many answers."""
     wanted = f"{standard.requirements or ''}{standard.rubric or ''}{standard.describe()}"
     read = _BRIEF_TOKENS + len(wanted) // 4 + lengths.request + answers * lengths.answer
-    return config.call_cost(read, _REASONS_TOKENS) if form == "written" else config.backend.call_cost(read, 1)
+    return config.call_cost(read, REASONS_TOKENS) if form == "written" else config.backend.call_cost(read, 1)
 
 
 @dataclass(kw_only=True)

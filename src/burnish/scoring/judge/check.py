@@ -25,18 +25,20 @@ _OFF_TOPIC = (
 )
 
 
-class _FailedCheck(BurnishError):
-    pass
+class FailedCheck(BurnishError):
+    """The judge cannot tell a sound answer from a spoiled one."""
 
 
-async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int, *, chosen: bool) -> Judge:
+async def check_judge(
+    judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int, *, chosen: str | None
+) -> Judge:
     """The judge in a form that works, with a record of how it did. Raises if it is no use.
 
     Args:
         judge: In the form to try first.
         sound: Some rows, each with an answer that is not spoiled.
         pairs: How many to try it on.
-        chosen: Whether the user chose that form, so that no other is tried.
+        chosen: The user's `judge_form`. No other is then tried.
     """
     if judge.form != "written":
         weighing = await in_token_form(judge, sound)
@@ -45,10 +47,10 @@ async def check_judge(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int
                 f"The judge {judge.model.backend.name} gives no token probabilities. Some providers give "
                 "none, and no model does while it reasons. Pass --judge-form written."
             )
-        return await _check(weighing, sound, pairs)
+        return await _check(judge if chosen == judge.form else weighing, sound, pairs)
     try:
         return await _check(judge, sound, pairs)
-    except _FailedCheck:
+    except FailedCheck:
         # A small model that cannot keep to a written form may still be of use by its odds.
         if chosen or not (weighing := await in_token_form(judge, sound)):
             raise
@@ -70,10 +72,13 @@ async def _check(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int) -> 
         (row, text, spoil(text, number)) for number, (row, text) in enumerate(islice(cycle(sound), pairs))
     ]
 
+    # A strict rubric may rightly give the target's own answers nothing, and then none would be ahead.
+    plain = replace(judge, standard=judge.standard._replace(rubric=None))
+
     async def trial(case: tuple[Row, str, str]) -> tuple[bool, Match]:
         row, text, spoiled = case
-        good, bad = [(await judge.quality(row, answer)).value for answer in (text, spoiled)]
-        return good is not None and bad is not None and good > bad, await judge.compare(row, text, spoiled)
+        good, bad = [(await plain.quality(row, answer)).value for answer in (text, spoiled)]
+        return good is not None and bad is not None and good > bad, await plain.compare(row, text, spoiled)
 
     trials = await gather(trial, cases)
     check = JudgeCheck(
@@ -89,7 +94,7 @@ async def _check(judge: Judge, sound: Sequence[tuple[Row, str]], pairs: int) -> 
             return await _check(judge, sound, PAIRS)
         unreadable = sum(match.win is None for _, match in trials)
         aside = f" ({unreadable} verdicts were unreadable)" if unreadable else ""
-        raise _FailedCheck(
+        raise FailedCheck(
             f"The judge {check.model} failed its check. "
             f"Of {pairs} plainly spoiled answers, it scored {check.scored_right} below a sound one, "
             f"and ranked {check.compared_right} below it in both orders{aside}. "

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
-from burnish.core.messages import Image, Message, Messages, Reply
+from burnish.core.messages import Image, Message, Messages, Reply, ToolCall, user_message
 from burnish.core.rows import Row
 from burnish.core.scores import Score
 from burnish.core.texts import render
@@ -91,9 +91,13 @@ class Grader(ABC):
         weights = await self._weigh(asked, _SCALES[self.form])
         return Score(_expectation(weights), output) if weights else _NO_PROBABILITIES
 
+    def preview(self, row: Row, output: str) -> Messages:
+        """What the judge is asked first."""
+        return self._text("score", row, answer=output)
+
     async def weigh(self, row: Row, output: str) -> Sequence[float] | None:
         """The log-probability of each step of this form's scale, worst first."""
-        return await self._weigh(self._text("score", row, answer=output), _SCALES[self.form])
+        return await self._weigh(self.preview(row, output), _SCALES[self.form])
 
     async def _keeps(self, row: Row, output: str, rule: str) -> Score:
         asked = self._text("rule", row, answer=output, rule=rule)
@@ -112,12 +116,13 @@ class Grader(ABC):
             name,
             form=self.form,
             standard=self.standard,
-            request=request,
+            request=[(message.role, as_words(message)) for message in request],
             follow_ups=follow_ups,
             reference=row.target,
+            comment=row.comment,
             **answers,
         )
-        return _with_images(text, request)
+        return (user_message(text, [image for message in request for image in message.images]),)
 
     async def _weigh(self, asked: Messages, options: tuple[str, ...]) -> Sequence[float] | None:
         return (await self.ask(asked, options=options, max_tokens=1, temperature=0.0)).logprobs
@@ -126,7 +131,7 @@ class Grader(ABC):
         self, asked: Messages, read: Callable[[str], Value | None]
     ) -> tuple[Value | None, str]:
         """Ask again while the reply is unreadable, with a reminder, since a repeat may get the same reply."""
-        reminded = _with_images(asked[0].text + _REMINDER, asked)
+        reminded = (user_message(as_words(asked[0]) + _REMINDER, asked[0].images),)
         for attempt in range(_ASKS):
             reply = await self.ask(reminded if attempt else asked, index=attempt)
             if not reply.answered:
@@ -136,10 +141,17 @@ class Grader(ABC):
         return None, reply.text
 
 
-def _with_images(text: str, messages: Messages) -> Messages:
-    """One user message: the images of these messages, and then the text."""
-    images = [part for message in messages for part in message.parts if isinstance(part, Image)]
-    return (Message("user", (*images, text) if images else text),)
+def as_words(message: Message) -> str:
+    """All that a message holds. An image stands as its marker."""
+    words = []
+    for part in message.parts:
+        if isinstance(part, Image):
+            words.append(part.marker)
+        elif isinstance(part, ToolCall):
+            words.append(f"\n{part.name}({part.arguments})")
+        else:
+            words.append(part if isinstance(part, str) else part.text)
+    return "".join(words)
 
 
 def _expectation(logprobs: Sequence[float]) -> float:
