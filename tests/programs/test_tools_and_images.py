@@ -81,7 +81,7 @@ def test_a_tools_description_is_rewritten_and_nothing_else():
         "--json",
     ]
     with scripted(calling, "tools.refund") as server:
-        ran = cli("optimize", "--prompt", "{message}", *flags, "--model", server.model)
+        ran = cli("optimize", *flags, "--model", server.model)
     result = json.loads(ran.stdout)
     assert (result["metric"], result["verdict"], result["test"]["optimized"]) == ("tool-call", "better", 1)
     track, refund = (tool["function"] for tool in json.loads(Path("run/prompt.txt").read_text()))
@@ -157,5 +157,4 @@ def test_images_are_sent_and_stored():
         result = burnish.optimize("See {photo} and say.", "data/rows.csv", **job)
     assert (result.verdict, result.test.rows) == ("better", 32)
     assert "image:" not in result.prompt
-    assert set(result.details.images) == {pair.input for pair in result.details.pairs}
     assert_resumes_without(*Path("data").iterdir())

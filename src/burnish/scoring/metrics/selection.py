@@ -98,6 +98,8 @@ def _inferred(task: Task, rows: Sequence[Row]) -> str:
             return name
     if task.columns.target is None or not any(row.target for row in rows):
         return JUDGE
+    if task.columns.log and not all(row.target for row in rows):
+        return JUDGE  # the few corrections are its references
     if inferred := plain_metric(task):
         return inferred
     settings = task.settings
