@@ -6,6 +6,7 @@ from burnish.core import __version__
 
 TYPE_CHECKING = False  # importing `typing` would be most of this package's start-up time
 if TYPE_CHECKING:
+    from burnish.api.aligning import align, align_async
     from burnish.api.estimating import estimate
     from burnish.api.optimizing import optimize, optimize_async, resume, resume_async
     from burnish.api.rewriting import rewrite, rewrite_async
@@ -25,6 +26,8 @@ __all__ = [
     "Score",
     "Search",
     "__version__",
+    "align",
+    "align_async",
     "compare",
     "compare_async",
     "estimate",
@@ -44,6 +47,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "api.aligning": "align align_async",
     "api.estimating": "estimate",
     "api.optimizing": "optimize optimize_async resume resume_async",
     "run.result": "Result",

@@ -8,6 +8,7 @@ from burnish.core.errors import InputError
 from burnish.core.events import Listener, Notice
 from burnish.core.usage import Budget
 from burnish.data.files import expand_user, read_text
+from burnish.run.storage.judge_file import with_saved_judge
 from burnish.run.storage.trust import check_task_file
 from burnish.task.settings import Settings
 from burnish.task.task_file import gather_settings
@@ -32,6 +33,7 @@ def read_settings(prompt: PromptSource, data: object, given: Mapping[str, Any], 
     gathered = gather_settings(task, values)
     if task and trust is not True:
         check_task_file(task, gathered)
+    gathered = with_saved_judge(gathered, trusted=trust is True)
     for notice in gathered.notices:
         emit(Notice(notice))
     return gathered.settings

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import click
 
-from burnish.cli import bench, jobs, runs, starting
+from burnish.cli import aligning, bench, jobs, runs, starting
 from burnish.cli.usage import Group
 from burnish.core import __version__
 from burnish.core.errors import BurnishError, InputError
@@ -26,7 +26,7 @@ def burnish() -> None:
 burnish.fill(
     {
         "Improve a prompt": (starting.init, jobs.optimize, jobs.resume, jobs.rewrite),
-        "Measure": (jobs.evaluate, jobs.compare, jobs.probe, bench.bench),
+        "Measure": (jobs.evaluate, jobs.compare, jobs.probe, aligning.align, bench.bench),
         "Use a result": (runs.export, runs.report, runs.runs),
         "Set up": (starting.schema, starting.completion),
     }

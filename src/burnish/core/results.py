@@ -40,6 +40,7 @@ class Test(Record):
     counted_against: int = 0  # rows that one prompt could not be scored on, counted as the new one's loss
     rows_to_settle: int | None = None
     margin: float = 0.0  # the loss that a cheaper prompt may have; 0 where only a gain counts
+    model_written: int = 0  # rows that a model made up, as `init --generate` does
 
 
 class Saving(Record):

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _OUR_TAG = re.compile(
-    r"<(?=\s*/?\s*(prompt|verdict|score|reasons|points|request|answer(_[ab])?|reference|think|add|old|new)\s*>"
-    r"|add to=|/?other_prompt\b)",
+    r"<(?=\s*/?\s*(prompt|verdict|score|reasons|points|request|answer(_[ab])?|reference|rubric"
+    r"|think|add|old|new)\s*>|add to=|/?other_prompt\b)",
     re.IGNORECASE,
 )
 

@@ -69,6 +69,10 @@ def open_journal(folder: Path, *, new: bool) -> Iterator[Journal]:
             begun = journal.recall("task") is not None
             if new and begun:
                 raise _in_use(folder)
+            if not new and journal.recall("alignment"):
+                raise InputError(
+                    f"{folder} is from align. To go on, give that command again, with it as --out."
+                )
             if not (new or begun):
                 raise InputError(f"The run in {folder} was stopped before it began. Run optimize again.")
             opened = True
