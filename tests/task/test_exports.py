@@ -314,3 +314,4 @@ def test_a_log_of_single_messages_gives_each_last_or_rated_reply():
         (7, 0, "Hi", "What?", 0),
     ]
     assert len(rows_of(data, "Whose is this? {text}", target="role")) == len(lines)
+    assert "row 9: 'Agent' is not a role" in refusal(None, [*data, data[0] | {"role": "Agent"}])

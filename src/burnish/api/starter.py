@@ -3,32 +3,35 @@
 import io
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import LiteralScalarString
 
 from burnish.api.calling import refuse_file_names
 from burnish.core.errors import InputError
 from burnish.data.columns import LAST_TURN
-from burnish.data.files import expand_user
+from burnish.data.files import expand_user, well_formed
 from burnish.methods import METHODS
 from burnish.run.choose import choose_program, choose_task
 from burnish.scoring.metrics import JUDGE, METRICS
 from burnish.scoring.metrics.selection import choose_metric, plain_metric
 from burnish.task.model_names import EXAMPLE_MODEL
 from burnish.task.settings import Settings, check
-from burnish.task.task import Task
+from burnish.task.task import TABLES, Task
 from burnish.task.template import slots
 
-TASK, SCHEMA = "task.yaml", "task.schema.json"
+TASK, SCHEMA, ROWS = "task.yaml", "task.schema.json", "rows.jsonl"
+_PATHS = (*TABLES, "prompt_file", "system_file", "response_schema", "models_file", "out")
 _FOR_EDITORS = f"# yaml-language-server: $schema={SCHEMA}\n"
 _NO_MODEL = f"# With no model named, a small one runs on this machine.\n# model: {EXAMPLE_MODEL}\n"
 _FIRST_DRAFT = "# This prompt is a first draft. Put the one that you use in its place.\n"
+_DRAFTED = "# A model drafted what follows, and the verdict rests on it. Read it, and change what is off.\n"
 _TO_FILL_IN = "# max_tokens: 256  # as in production\n# budget_calls: 1000\n"
 
 
@@ -48,15 +51,22 @@ def write_example(folder: Path, name: str) -> list[str]:
     return _write(folder, {source.name: source.read_bytes() for source in example.iterdir()})
 
 
-def write_own(folder: Path, given: Mapping[str, Any]) -> str:
-    """Write a task file for the user's own rows, and return its settings as they were written.
+def write_own(
+    folder: Path,
+    given: Mapping[str, Any],
+    drafted: Mapping[str, Any] | None = None,
+    rows: Sequence[Mapping[str, Any]] = (),
+) -> None:
+    """Write a task file for the user's own rows, or for those that a model wrote.
 
     Args:
         folder: Where it goes.
-        given: `data`, and any other settings.
+        given: The user's settings, with `data` unless there are `rows`.
+        drafted: Settings that a model wrote. The user's own win.
+        rows: Those that a model wrote. They go in a file beside the task.
     """
     refuse_file_names(given)
-    task = choose_task(check(Settings, given))
+    task = choose_task(check(Settings, {"data": rows, **given}))
     choose_program(task)  # which refuses a prompt that shows the answer
     metric = None
     if task.settings.metric or plain_metric(task):
@@ -65,22 +75,35 @@ def write_own(folder: Path, given: Mapping[str, Any]) -> str:
     has_prompt = any(task.prompts.values())
     values = {} if has_prompt else _draft(task, metric.instruction() if metric else None)
     texts = [values.get("prompt", ""), *task.prompts.values()]
-    values |= _with_paths_from(folder, given)
+    values |= {"data": ROWS} | _with_paths_from(folder, given)
     values.setdefault("metric", metric.name if metric else JUDGE)
     columns = task.columns
+    if columns.log.reply not in (None, LAST_TURN):
+        values["reply"] = columns.log.reply
     if not any(map(task.template.inputs, texts)):
         values["input"] = columns.inputs
     if columns.target:
         values["target"] = columns.conversation if columns.target == LAST_TURN else columns.target
-    elif metric is None:
+    elif metric is None and not (drafted or task.settings.criterion):
         values.setdefault("requirements", "The answer does what was asked, and is correct and clear.")
 
     text = _yaml({key: values[key] for key in Settings.model_fields if key in values})
     if not has_prompt:
         text = _FIRST_DRAFT + text
+    if drafted := {key: value for key, value in (drafted or {}).items() if key not in values}:
+        text += f"\n{_DRAFTED}{_yaml(drafted)}"
     advice = _TO_FILL_IN if task.settings.model else _NO_MODEL + _TO_FILL_IN
-    _write(folder, {TASK: f"{text}\n{advice}".encode()})
-    return text
+    contents = {TASK: f"{text}\n{advice}".encode()}
+    if rows:
+        lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in rows]
+        contents[ROWS] = well_formed("".join(lines)).encode()
+    _write(folder, contents)
+
+
+def refuse_to_overwrite(folder: Path, names: Iterable[str]) -> None:
+    for name in names:
+        if os.path.lexists(folder / name):
+            raise InputError(f"{folder / name} already exists. Choose another folder.")
 
 
 def _draft(task: Task, instruction: str | None) -> dict[str, Any]:
@@ -106,20 +129,21 @@ def _can_be_a_placeholder(column: str) -> bool:
 
 
 def _with_paths_from(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings, with each path as a task file in this folder must give it."""
-    values = dict(given)
-    if "prompt_file" in values:
-        values["prompt_file"] = _seen_from(folder, *values["prompt_file"])
-    for key in ("data", "system_file"):
-        if key in values:
-            values[key] = _seen_from(folder, values[key])
+    """The settings that a task file can hold, with each path as one in this folder must give it."""
+    values: dict[str, Any] = {}
+    for key, value in given.items():
+        each = value if isinstance(value, list | tuple) else [value]
+        if key in _PATHS and all(isinstance(path, str | os.PathLike) for path in each):
+            values[key] = [_seen_from(folder, path) for path in each]
+        elif not any(map(callable, each)):
+            values[key] = to_jsonable_python(value)
     if ".py:" in values.get("metric", ""):
         path, _, function = values["metric"].rpartition(":")
         values["metric"] = f"{_seen_from(folder, path)}:{function}"
     return values
 
 
-def _seen_from(folder: Path, path: str) -> str:
+def _seen_from(folder: Path, path: str | os.PathLike[str]) -> str:
     whole = expand_user(path)
     with suppress(ValueError):  # another drive
         if not whole.is_absolute():
@@ -146,9 +170,10 @@ def _write(folder: Path, contents: dict[str, bytes]) -> list[str]:
     """Nothing is written unless all can be, and nothing of the user's is overwritten."""
     contents[TASK] = _FOR_EDITORS.encode() + contents[TASK]
     try:
-        for name, data in contents.items():
-            if (folder / name).exists() and (folder / name).read_bytes() != data:
-                raise InputError(f"{folder / name} already exists. Choose another folder.")
+        present = [name for name in contents if (folder / name).exists()]
+        refuse_to_overwrite(
+            folder, [name for name in present if (folder / name).read_bytes() != contents[name]]
+        )
         folder.mkdir(parents=True, exist_ok=True)
         for name, data in contents.items():
             (folder / name).write_bytes(data)

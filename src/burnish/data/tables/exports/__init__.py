@@ -40,15 +40,11 @@ def unpack(table: DataTable, wanted: Set[str]) -> DataTable:
     """
     keys = set(map(column_key, table.columns))
     layout = next((each for each in _LAYOUTS if each.matches(keys)), None)
-    if layout:
-        unpacked = _read(layout, table.records, table.origin)
-        scores = {name for record in unpacked.records for name in decoded(record.get("scores") or "{}")}
-        kept = {*unpacked.columns, *scores}
-    elif chats := chat_lines.read(table, wanted):
-        unpacked, kept = chats, set(chats.columns)
-    else:
-        return table
-    lost = keys - set(map(column_key, kept))
+    if layout is None:
+        return chat_lines.read(table, wanted) or table
+    unpacked = _read(layout, table.records, table.origin)
+    scores = {name for record in unpacked.records for name in decoded(record.get("scores") or "{}")}
+    lost = keys - {column_key(name) for name in (*unpacked.columns, *scores)}
     return table if wanted & lost else unpacked
 
 

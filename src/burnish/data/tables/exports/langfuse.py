@@ -67,11 +67,10 @@ def _score(fields: Json) -> Assessment:
 
 
 def _attached(cells: Json, span: str | None) -> Iterator[Assessment]:
-    for name, values in cells.items():
-        if not isinstance(values, list) or column_key(name) in _NOT_SCORES:
-            continue
-        for value in values:
-            if name == "comments":
-                yield Assessment(comment=value["content"], span=span)
-            elif not isinstance(value, dict | list):
-                yield Assessment(name, value, span=span)
+    for name, cell in cells.items():
+        if column_key(name) == "comments":
+            texts = [each["content"] for each in cell] if isinstance(cell, list) else [cell]
+            yield from (Assessment(comment=text, span=span) for text in texts)
+        elif isinstance(cell, list) and column_key(name) not in _NOT_SCORES:
+            values = [value for value in cell if not isinstance(value, dict | list)]
+            yield from (Assessment(name, value, span=span) for value in values)

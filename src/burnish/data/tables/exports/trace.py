@@ -10,6 +10,7 @@ from burnish.data.tables.cells import JsonNumber
 from burnish.data.tables.exports.payloads import reply_in, request_in
 
 Json = dict[str, Any]
+_ALWAYS = ("logged_reply", "comments")  # other columns are left out where they would be empty
 _MOST_ENCODINGS = 3  # of one value; a CSV export quotes a string that already holds JSON
 
 
@@ -92,11 +93,7 @@ def _row(trace: Trace, call: Span, assessments: Sequence[Assessment], extras: Js
         "scores": _scores(assessments),
         "comments": "\n".join(comments),
     }
-    return {
-        name: value
-        for name, value in row.items()
-        if name == "logged_reply" or value not in (None, "", {}, [])
-    }
+    return {name: value for name, value in row.items() if name in _ALWAYS or value not in (None, "", {}, [])}
 
 
 def _scores(assessments: Iterable[Assessment]) -> Json:
