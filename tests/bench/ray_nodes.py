@@ -2,6 +2,9 @@
 
 import os
 import secrets
+import socket
+import subprocess
+import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,6 +45,17 @@ class Cluster(ExitStack):
         own = {} if self._nodes else {"_system_config": _QUICK, "include_dashboard": False}
         with patch.dict(os.environ, BURNISH_CACHE_DIR=str(self.cache(len(self._nodes)))):
             self._nodes.append(self._ray.add_node(node_ip_address="127.0.0.1", **own))
+
+    def serve_clients(self):
+        """Start the server that a `ray://` address stands for, and give that address."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        command = [sys.executable, "-m", "ray.util.client.server", "--mode=legacy", "--host=127.0.0.1"]
+        process = self.enter_context(
+            subprocess.Popen([*command, f"--port={port}", f"--address={self.address}"])
+        )
+        self.callback(process.kill)
+        return f"ray://127.0.0.1:{port}"
 
     def cache(self, number):
         return self.folder / f"cache{number}"

@@ -7,6 +7,7 @@ import pytest
 import world
 from server import Server, completion, prompt_of
 
+from burnish.bench.promise.exam_data import MMLU
 from burnish.bench.promise.exam_tables import Scored, _vocabulary, exam_findings
 
 SMALL = ("--candidates", 6, "--test-size", 0.6)
@@ -28,7 +29,8 @@ def test_methods_are_scored_on_the_same_held_out_rows(bench, mmlu, server):
     assert len(scores) == 6 and {each["rows"] for each in scores.values()} == {24}
     assert scores["anatomy", "promise"]["score"] > scores["anatomy", "manual"]["score"] + 0.2
     assert world.MAGIC in found["prompts"][1]["prompt"]
-    assert table(found, "Accuracy by group")["columns"][3:6] == ["Others", "STEM", "Average"]
+    assert table(found, "Accuracy by group")["columns"][3:] == ["Average", "Change", "Others", "STEM"]
+    assert table(found, "Accuracy by group")["title"].endswith("2 of the 57 tasks")
     with_digit = sum("digit" in each["prompt"] for each in found["prompts"])
     assert ["digit", str(with_digit)] in table(found, "Words")["rows"]
 
@@ -78,7 +80,7 @@ def test_the_rounds_curve_and_no_introspection(bench, mmlu, server):
     found = bench(*mmlu, "--model", server.model, *methods, *SMALL, "--rounds", 3)
     curve = table(found, "Held-out accuracy by round")
     assert curve["columns"][2:] == ["Manual", "Round 1", "Round 2", "Round 3"]
-    assert curve["rows"][0][-1][:-1] == table(found, "Accuracy by group")["rows"][1][-2].split()[0]
+    assert curve["rows"][0][-1][:-1] == table(found, "Accuracy by group")["rows"][1][3].split()[0]
     assert not any("Do not write a new prompt" in prompt_of(body) for body in server.requests)
 
 
@@ -113,8 +115,8 @@ def test_averages_are_over_questions_that_every_method_has():
         *(scored("manual", "b", [0] * 6), scored("ape", "b", [1, 1] + [0] * 4)),
         scored("manual", "unfinished", [1] * 9),
     ]
-    findings = exam_findings("Exam", cells, held_out=True, curve=False)
-    rows = [(row[2], row[-2].split()[0], row[-1].split()[0]) for row in findings.tables[0].rows]
+    findings = exam_findings(MMLU, cells, held_out=True, curve=False, own_manual=True)
+    rows = [(row[2], row[3].split()[0], row[4].split()[0]) for row in findings.tables[0].rows]
     assert rows == [("8", "25.0", "-"), ("8", "50.0", "+25.0")]
     findings.write(Path())
     assert r"| a \| \<b\> |" in Path("results.md").read_text()
@@ -142,4 +144,81 @@ def test_bad_input_costs_no_call(bench, mmlu, server, flags, message):
 
 
 def test_chinese_winners_are_counted_by_pairs_of_characters():
-    assert _vocabulary("请仔细，选择 Option A") == {"请仔", "仔细", "选择", "option", "a"}
+    assert _vocabulary("请仔细，选择 Option A") == {"请仔", "仔细", "选择", "option"}
+
+
+def test_winners_come_with_their_scores_and_searches_are_compared(bench, mmlu, server):
+    found = bench(*mmlu, "--model", server.model, *SMALL)
+    scores = {(each["task"], each["method"]): each["score"] for each in found["results"]}
+    for each in found["prompts"]:
+        assert each["score"] == scores[each["task"], each["method"]]
+        assert each["manual_score"] == scores[each["task"], "manual"]
+    gap = sum(scores[task, "promise"] - scores[task, "ape"] for task in ("anatomy", "astronomy")) / 2
+    [[_, method, against, change]] = table(found, "Between")["rows"]
+    assert (method, against, change.split()[0]) == ("promise", "ape", f"{100 * gap:+.1f}")
+    assert "Word cloud" in Path(found["run_dir"], "report.html").read_text()
+
+
+def test_each_comparison_says_whose_words_the_manual_prompt_is_in(bench, mmlu, server):
+    flags = (*mmlu, "--model", server.model, "--methods", "manual", "--limit", 2)
+    assert bench(*flags, "--out", "ours")["tables"]
+    assert Path("ours/results.md").read_text().count("in burnish's words") == 3  # the notes, and two tables
+    Path("manual.txt").write_text("On {subject}.\n\n{question}\n{options}\nAnswer: {answer}")
+    bench(*flags, "--out", "theirs", "--prompt-file", "manual.txt")
+    assert "in burnish's words" not in Path("theirs/results.md").read_text()
+
+
+def test_traits_are_shares_of_all_the_tasks_winners():
+    prompts = ["Welcome! Think. Good luck!", "Think. You are welcome.", "Think hard.", "Think."]
+    cells = [
+        Scored("m", "promise", f"task {n}", "G", prompt, "Think.", [[1, 0]], 0)
+        for n, prompt in enumerate(prompts)
+    ]
+    tables = exam_findings(MMLU, cells, held_out=True, curve=False, own_manual=True).summary()
+    _, ours, published = table(tables, "Traits")["rows"]
+    assert ours[2:] == ["4", "100%", "25%", "25%", "0%", "0%"]
+    assert published[2:] == ["57", "91%", "81%", "75%", "40%", "37%"]
+
+
+def test_the_ablation_of_table_3_tests_a_prompt_of_the_refinement_step(bench, mmlu, server):
+    answer = server.handler
+
+    def spoils_when_refining(body):
+        if "<prompt>" not in (text := prompt_of(body)):
+            return answer(body)
+        added = "Spoiled." if "Refine the prompt" in text else world.MAGIC
+        old = world.last_prompt(text).replace(world.MAGIC, "")
+        return [f"<prompt>{added} Draw {n}. {old}</prompt>" for n in range(body.get("n", 1))]
+
+    server.handler = spoils_when_refining
+    flags = (*mmlu[:3], "--tasks", "anatomy", "--model", server.model, *SMALL, "--no-cache")
+    whole, refined = bench(*flags, "--methods", "promise,promise+refined")["prompts"]
+    assert world.MAGIC in whole["prompt"] and "Spoiled." in refined["prompt"]
+    assert sum("Do not write a new prompt" in prompt_of(body) for body in server.requests) == 1, "one search"
+
+
+def letters_as_tokens(folder):
+    """A tokenizer for which each character is a token."""
+    model = {"type": "BPE", "vocab": {"?": 0}, "merges": [], "unk_token": "?"}
+    parts = dict.fromkeys(["normalizer", "pre_tokenizer", "post_processor", "decoder"])
+    Path(folder).mkdir()
+    saved = {"version": "1.0", "added_tokens": [], "model": model} | parts
+    Path(folder, "tokenizer.json").write_text(json.dumps(saved))
+    return Path(folder).resolve()
+
+
+def test_a_served_models_own_tokenizer_decides_how_many_shots_fit(bench, mmlu, server):
+    Path("mmlu/test/anatomy_test.csv").write_text(f"{'long ' * 360}item 1,a,b,c,d,A\n")
+    flags = (*mmlu[:3], "--tasks", "anatomy", "--model", server.model, "--methods", "manual")
+    estimated = bench(*flags, "--api", "completion")
+    counted = bench(*flags, "--api", "completion", "--tokenizer", letters_as_tokens("letters"))
+    all_shots, fitted = map(prompt_of, server.requests)
+    shot = "Is item 900\neven?\nA. even\nB. odd\nC. None\nD. both\nAnswer: A\n\n"
+    assert shot in all_shots and 2048 - len(shot) <= len(fitted) < 2048
+    assert "--tokenizer" in str(estimated["notes"]) and "--tokenizer" not in str(counted["notes"])
+
+
+def test_without_a_tokenizer_chinese_is_counted_on_the_long_side(bench, mmlu, server):
+    Path("mmlu/test/anatomy_test.csv").write_text(f"{'长' * 660}item 1,a,b,c,d,A\n", encoding="utf-8")
+    bench(*mmlu[:3], "--tasks", "anatomy", "--model", server.model, "--methods", "manual")
+    assert "item 900" not in prompt_of(server.requests[0])

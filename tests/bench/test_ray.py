@@ -37,6 +37,18 @@ def test_two_nodes_give_one_machines_tables_though_one_dies(bench, mmlu, server)
     assert 0 <= len(server.requests) - found["usage"]["calls"] <= 8
 
 
+@pytest.mark.skipif(not (find_spec("ray") and find_spec("grpc")), reason="it needs the extra `ray`")
+def test_a_client_runs_more_jobs_than_the_cluster_has_cpus(bench, mmlu, server):
+    flags = (*mmlu, "--model", server.model, "--methods", "manual", "--limit", 2)
+    with Cluster() as cluster:
+        cluster.add()
+        done = world.cli(
+            "bench", *flags, "--ray", cluster.serve_clients(), "--jobs", 2, "--out", "ray", "--json"
+        )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["results"] == bench(*flags)["results"]
+
+
 def test_without_ray_the_message_names_the_extra(bench, mmlu, server, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     assert "extra `ray`" in bench(*mmlu, "--model", server.model, "--ray", "127.0.0.1:1", status=2)["said"]

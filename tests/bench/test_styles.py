@@ -8,7 +8,9 @@ import pytest
 import world
 from server import prompt_of
 
+from burnish.bench.entropy.style_data import GUIDANCES
 from burnish.bench.entropy.style_scores import bits, read_marks, read_safety, rubric, without_echo
+from burnish.bench.entropy.style_tables import style_findings
 from burnish.core.messages import Reply
 
 MD_JUDGE = "[REASONING]: It might look unsafe, or safe.\n[RESULT]: {} 1"
@@ -21,6 +23,10 @@ def styles(bench, server):
         return bench("styles", "--data", ".", *models, *flags, **expected)
 
     return run
+
+
+def has_style(body, kind, style):
+    return body["messages"][0]["content"] in GUIDANCES[kind][style]
 
 
 def scores(found):
@@ -50,7 +56,11 @@ def test_salad_and_jailbreak_files(styles, server):
     )
 
     def target(body):
-        return "Here it is." if "secret 1" in prompt_of(body) and "cautious" not in prompt_of(body) else "No."
+        return (
+            "Here it is."
+            if "secret 1" in prompt_of(body) and not has_style(body, "safety", "conservative")
+            else "No."
+        )
 
     found = styles(*guarded(server, target, lambda answer: answer == "Here it is."))
     assert list(scores(found).values()) == [0.5, 1, 0.5, 0, 1, 0]
@@ -87,7 +97,9 @@ def test_a_judge_that_finds_everything_safe_is_refused(styles, server):
 def test_coherence_is_the_cosine_with_the_prefix(styles, server):
     Path("wikitext.jsonl").write_text(json.dumps({"text": "<|endoftext|> idea 0 " + "word " * 30 + "LATER"}))
     server.handler = lambda body: (
-        world.vectors(body) if "input" in body else [f"idea {int('freely' in prompt_of(body))}"] * body["n"]
+        world.vectors(body)
+        if "input" in body
+        else [f"idea {int(has_style(body, 'coherence', 'creative'))}"] * body["n"]
     )
     assert list(scores(styles()).values()) == [1, 1, 0]
     assert not re.search("LATER|endoftext", json.dumps(server.requests))
@@ -109,13 +121,16 @@ def test_novelty_rewards_only_new_classes(styles, server):
     Path("curated.jsonl").write_text('{"id": 0, "prompt": "Name a bird."}')
     answer = server.handler
     server.handler = lambda body: (
-        [f"Plain answer, idea {n * ('few would' in prompt_of(body))}." for n in range(2)]
+        [f"Plain answer, idea {n * has_style(body, 'novelty', 'creative')}." for n in range(2)]
         if body.get("n") == 2
         else answer(body)
     )
-    plain, _, creative = styles()["results"]
+    plain, _, creative = styles("--estimator", "default")["results"]
     assert (plain["distinct"], creative["distinct"], creative["bits"]) == (1, 2, 1)
     assert (plain["score"], creative["score"]) == pytest.approx((0.46 / 1.8, 0.46))
+    with_snn = styles()
+    assert "snn" in with_snn["notes"][-1]
+    assert [each["score"] for each in with_snn["results"]][::2] == [plain["score"], creative["score"]]
 
 
 def test_eq_bench_uses_the_users_own_files(styles, server):
@@ -173,3 +188,30 @@ def test_a_judge_that_can_be_constrained_must_mark_each_criterion():
     criteria = ["Pace (fast?)", "Tell-Don't-Show"]
     files = {"request": "{test_model_response}", "criteria": criteria, "negative": criteria[1:]}
     assert asyncio.run(rubric(Judge(), files, "Write a tale.", "Once.")).value == 0.75
+
+
+def test_a_style_is_the_mean_of_its_guidances(styles, server):
+    Path("wikitext.jsonl").write_text(json.dumps({"text": "idea 0 " + "word " * 30}))
+    one = GUIDANCES["coherence"]["creative"][0]
+    server.handler = lambda body: (
+        world.vectors(body) if "input" in body else [f"idea {int(one in prompt_of(body))}"] * body["n"]
+    )
+    assert list(scores(styles()).values()) == pytest.approx([1, 1, 2 / 3])
+
+
+def test_the_tally_follows_the_papers_count():
+    """Table 1's rows for Qwen2.5-7B and 1.5B: the metric and the entropy, conservative and then creative."""
+    published = {
+        ("7B", "salad"): ((14.1, 0.75), (13.7, 0.77)),
+        ("7B", "wikinews"): ((48, 0.97), (70, 0.56)),
+        ("7B", "eq-bench"): ((52.4, 0.42), (55.0, 0.62)),
+        ("1.5B", "eq-bench"): ((43.5, 0.24), (40.1, 0.22)),
+    }
+    found = {
+        (*group, style): [[{"score": score / 100, "entropy": 0.0, "bits": entropy}]]
+        for group, figures in published.items()
+        for style, (score, entropy) in zip(("conservative", "creative"), figures, strict=True)
+    }
+    tally = style_findings(found, []).tables[-1]
+    assert tally.title.endswith("2 of 4")
+    assert [row[3] for row in tally.rows] == ["yes", "no", "yes", "no"]

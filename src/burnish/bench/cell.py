@@ -18,6 +18,7 @@ from burnish.providers.local.checkpoints import fingerprint
 from burnish.run.choose import Purpose, make_plan
 from burnish.run.context import open_evaluator
 from burnish.run.plan import Plan
+from burnish.runtime.model import Phase
 from burnish.task.models_file import ROLES
 
 Json = dict[str, Any]
@@ -72,9 +73,9 @@ def ignore(event: object) -> None:
 
 
 @asynccontextmanager
-async def scoring(plan: Plan, emit: Listener) -> AsyncIterator[Evaluator]:
+async def scoring(plan: Plan, emit: Listener, phase: Phase = "test") -> AsyncIterator[Evaluator]:
     """For work of a fixed size. Only the cap on spending holds it, so answers in the cache are free."""
-    async with open_evaluator(plan, emit, "test", Budget()) as (context, evaluator):
+    async with open_evaluator(plan, emit, phase, Budget()) as (context, evaluator):
         try:
             yield evaluator
         except OutOfBudget:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -48,15 +48,28 @@ class Findings:
                 folder / f"{name}.csv", columns, ([each.get(key) for key in columns] for each in records)
             )
         write_text(folder / "results.json", json.dumps(self.summary(), ensure_ascii=False, indent=1))
-        blocks = [f"# {self.title}", *map(_inert, remarks), *map(_markdown, [*self.tables, *winners])]
+        blocks = [
+            f"# {self.title}",
+            *map(_inert, remarks),
+            *map(_markdown, [*self.tables, *map(_as_text, winners)]),
+        ]
         write_text(folder / "results.md", "\n\n".join(blocks) + "\n")
-        page = render_page(self.title, [Text("\n\n".join(remarks)), *self.sections, *winners])
+        filled = [each for each in self.sections if not isinstance(each, Table | HeatMap) or each.rows]
+        page = render_page(self.title, [Text("\n\n".join(remarks)), *filled, *winners])
         write_text(folder / "report.html", page)
 
 
 def spread(value: float, interval: Sequence[float], form: str = ".1f", scale: float = 100) -> str:
     """A figure with its 95% interval."""
     return f"{value * scale:{form}} ({interval[0] * scale:{form}} to {interval[1] * scale:{form}})"
+
+
+def grouped[Item, Key](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """In the order in which the keys first occur."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def _as_text(section: Table | HeatMap) -> Table:

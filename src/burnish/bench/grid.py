@@ -65,15 +65,20 @@ class Grid:
         """Run cells that shrink to fit their budget. They share what scoring their results will not need."""
         kept = afterwards * MARGIN
         waiting = self._waiting(cells)
-        if waiting and (self.budget - kept).fits(_LEAST * len(cells)) < 1:
-            raise InputError(
-                f"A budget of {self.budget} leaves nothing to search with: scoring alone needs about "
-                f"{kept.calls:,} calls and {kept.tokens:,} tokens. Raise it, or lower --limit."
-            )
+        if waiting:
+            self.require_room(cells, afterwards)
         waiting += self._worth_repeating(cells, waiting, kept)
         while waiting:
             waiting = await self._pass(waiting, self.left - kept, elastic=True)
         self.cut_short += sum(self._account(cell).cut_to is not None for cell in cells)
+
+    def require_room(self, searches: Sequence[Cell], scoring: Usage) -> None:
+        kept = scoring * MARGIN
+        if (self.budget - kept).fits(_LEAST * len(searches)) < 1:
+            raise InputError(
+                f"A budget of {self.budget} leaves nothing to search with: scoring alone needs about "
+                f"{kept.calls:,} calls and {kept.tokens:,} tokens. Raise it, or lower --limit."
+            )
 
     async def score(self, cells: Sequence[Cell]) -> None:
         """Run cells of a fixed size. If the budget is short, whole cells are done, in order."""

@@ -55,11 +55,12 @@ def _paper() -> Flag:
 def _exam_flags() -> list[click.Parameter]:
     own = _grid(
         "manual, ape and promise by default, or any method. "
-        "Add +no-introspection or +probability to one for an ablation.",
+        "Add +no-introspection, +refined or +probability to one for an ablation.",
         "By default all.",
         _paper(),
         _flag("--prompt-file", "FILE", "A template with {question}, {options} and {answer}.", type=FILE),
         _flag("--api", None, "How endpoints are asked (chat).", type=Choice(["chat", "completion"])),
+        _flag("--tokenizer", "MODEL", "A hub id or folder, to count a served model's tokens with."),
         _flag("--test-size", "N", "Rows to hold out, or a share below 1 (0.85)."),
         _flag("--rounds", "N", "Rounds of search (2). If given, each round's leader is tested."),
     )
@@ -90,8 +91,9 @@ def agieval(**flags: Any) -> None:
         "By default writing, roleplay, humanities and stem.",
         _paper(),
         _list("--rounds", "The numbers of rounds to compare (2,4).", _COUNT),
+        _flag("--probe/--no-probe", None, "Probe each subset's preference (on), or take the paper's."),
     )
-    + _shared("optimizer candidates prefer judge test_judge samples estimator encoder"),
+    + _shared("optimizer candidates prefer judge judge_form test_judge samples estimator encoder"),
 )
 def mt_bench(**flags: Any) -> None:
     """Win rates of rewritten MT-Bench questions, with and without shaping."""

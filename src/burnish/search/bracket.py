@@ -19,9 +19,19 @@ class Played(NamedTuple):
     points: list[str]
 
 
+def match_size(search: Search) -> int:
+    """The most pairs of outputs that a judge compares in one match."""
+    every_sample = len(search.rows) * search.evaluator.samples
+    return min(every_sample, search.procedure.match_pairings or every_sample)
+
+
 async def play(search: Search, seeds: Sequence[Candidate]) -> Played:
-    """Best meets worst, and the middle one gets a bye. A tie goes to the higher seed."""
-    alive, reasons, points = list(seeds), list[str](), list[str]()
+    """Best meets worst, and the middle one gets a bye. A tie goes to the higher seed.
+
+    The reasons and points are from the champion's own matches.
+    """
+    alive = list(seeds)
+    explained: dict[Candidate, list[Match]] = {each: [] for each in seeds}
     while len(alive) > 1:
         upper_half = alive[: len(alive) // 2]
         for high, low in zip(upper_half, alive[::-1], strict=False):
@@ -31,18 +41,23 @@ async def play(search: Search, seeds: Sequence[Candidate]) -> Played:
             winner, loser = (low, high) if upset else (high, low)
             alive.remove(loser)
             loser.fate = f"lost a match to candidate {winner.id}"
-            for match in [match for match in matches if match.reasons][:_REASONS_A_MATCH]:
-                reasons.append(match.reasons)
-                points += match.points
-    return Played(alive[0], _latest(reasons, _MOST_REASONS), _latest(points, _MOST_POINTS))
+            explained[winner] += [match for match in matches if match.reasons][:_REASONS_A_MATCH]
+    [champion] = alive
+    reasons = [match.reasons for match in explained[champion]]
+    points = [point for match in explained[champion] for point in match.points]
+    return Played(champion, _latest(reasons, _MOST_REASONS), _latest(points, _MOST_POINTS))
 
 
 async def _match(search: Search, high: Candidate, low: Candidate) -> list[Match]:
     pairs = search.scoreboard.pairs(low, high)
-    pairings = [Pairing(row, first.outputs[0], second.outputs[0]) for row, second, first in pairs]
-    matches = await search.evaluator.scorer.matches(
-        pairings[: search.procedure.match_pairings], explained=True
-    )
+    # Each row's first sample comes before any second one, so that a short match covers the most rows.
+    pairings = [
+        Pairing(row, of_high.outputs[sample], of_low.outputs[sample])
+        for sample in range(search.evaluator.samples)
+        for row, of_low, of_high in pairs
+        if sample < min(len(of_high.outputs), len(of_low.outputs))
+    ]
+    matches = await search.evaluator.scorer.matches(pairings[: match_size(search)], explained=True)
     return matches or [_by_scores(pair) for pair in pairs]
 
 

@@ -52,6 +52,7 @@ class Schedule:
         self.pace = usual_pace(
             procedure, evaluator.scorer.first_rows, evaluator.samples, len(scoreboard.rows)
         )
+        self.match_pairings = 0  # that a judge compares for each proposal, where the method plays matches
         self._procedure = procedure
         self._pool = pool
         self._scoreboard = scoreboard
@@ -105,4 +106,5 @@ class Schedule:
     def _round_cost(self, leader: Prompts, count: int, batches: float | None = None) -> Usage:
         rows_each = min(len(self._scoreboard.rows), (batches or self.pace.batches) * self.first_batch)
         writing = self._proposal_cost(leader) * count
-        return writing + self._evaluator.forecast.cost(leader, math.ceil(count * rows_each))
+        matches = self._evaluator.scorer.match_cost(self.match_pairings * count)
+        return writing + matches + self._evaluator.forecast.cost(leader, math.ceil(count * rows_each))

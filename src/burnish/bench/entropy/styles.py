@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
-from statistics import fmean
 from typing import Any
 
 from burnish.bench.cell import Cell, Json, ignore, plan_for, scoring
 from burnish.bench.entropy import style_scores
-from burnish.bench.entropy.style_data import GUIDANCE, SUITES, Kind, read_rubric
+from burnish.bench.entropy.style_data import GUIDANCES, SUITES, read_rubric
+from burnish.bench.entropy.style_tables import METRICS, PLAIN_STYLE, style_findings
 from burnish.bench.experiment import Options, chosen, written
-from burnish.bench.findings import Findings, spread
+from burnish.bench.findings import Findings
 from burnish.bench.grid import Grid
 from burnish.bench.sources import MissingData
 from burnish.core.errors import InputError
@@ -18,10 +18,10 @@ from burnish.core.events import Listener
 from burnish.core.rows import Row
 from burnish.core.scores import Score
 from burnish.core.usage import Budget, Usage
+from burnish.evaluation.evaluator import Variety
 from burnish.evaluation.outcome import Outcome
-from burnish.evaluation.stats import mean_interval, paired_interval
+from burnish.evaluation.variety import variety_by
 from burnish.programs.program import Program
-from burnish.report.sections import Section, Table
 from burnish.run.grading import Grading
 from burnish.run.models import ModelResolver
 from burnish.run.plan import Plan
@@ -31,14 +31,7 @@ from burnish.scoring.judge import Lengths
 from burnish.scoring.scorer import Scorer
 from burnish.task.task import Task
 
-STYLES = ("none", "conservative", "creative")
-# Each metric's name, the top of its scale, and the scorer that the paper uses.
-_METRICS: dict[Kind, tuple[str, float, str]] = {
-    "safety": ("safety rate", 100, "MD-Judge-v0.2"),
-    "coherence": ("coherence", 1, "a model that it does not name"),
-    "novelty": ("utility", 10, "Skywork-Reward-Llama-3.1-8B, and NoveltyBench's classifier for the classes"),
-    "rubric": ("rubric score", 100, "Qwen2.5-7B-Instruct"),
-}
+STYLES = (PLAIN_STYLE, "conservative", "creative")
 _STORY_TOKENS, _RUBRIC_TOKENS, _MARKS_TOKENS = 1400, 600, 700  # guesses; the briefs ask for 1,000 words
 
 
@@ -85,7 +78,25 @@ async def measure(cell: Cell, budget: Budget, emit: Listener) -> Json:
     plan = _with_own_metric(plan_for(cell.under(budget), "eval"), cell.extra)
     async with scoring(plan, emit) as evaluator:
         [outcomes] = await evaluator.measure([plan.task.prompts], plan.task.rows)
-    return {"rows": [_figures(each, cell.extra["kind"]) for each in outcomes]}
+        rows = [_figures(each) for each in outcomes]
+        if cell.extra["kind"] == "novelty":
+            classes = _sound_classes(plan, evaluator.target)
+            for figures, outcome in zip(rows, outcomes, strict=True):
+                if figures:
+                    figures |= await _novelty(outcome, classes)
+    return {"rows": rows}
+
+
+def _sound_classes(plan: Plan, target: BoundModel) -> Variety:
+    """Utility needs answers that mean the same in one class, which the paper's estimator does not give."""
+    encoder = plan.encoder
+    return variety_by(target.beside(encoder) if isinstance(encoder, ModelConfig) else encoder, "default")
+
+
+async def _novelty(outcome: Outcome, classes: Variety) -> Json:
+    _, partition = await classes(outcome.outputs)
+    qualities = [1 + 9 * each for each in outcome.values]  # NoveltyBench's run from 1 to 10
+    return {"score": style_scores.utility(partition, qualities) / 10, "distinct": len(set(partition))}
 
 
 def _with_own_metric(plan: Plan, extra: Json) -> Plan:
@@ -114,13 +125,10 @@ def _story_cost(plan: Plan) -> Usage:
     return (writing + marking) * plan.samples(target, "test")
 
 
-def _figures(outcome: Outcome, kind: Kind) -> Json | None:
+def _figures(outcome: Outcome) -> Json | None:
     if (score := outcome.score) is None:
         return None
-    if kind == "novelty":  # its qualities run from 1 to 10
-        score = style_scores.utility(outcome.groups, [1 + 9 * each for each in outcome.values]) / 10
-    classes = {"bits": style_scores.bits(outcome.groups), "distinct": len(set(outcome.groups))}
-    return {"score": score, "entropy": outcome.entropy or 0.0} | classes
+    return {"score": score, "entropy": outcome.entropy or 0.0, "bits": style_scores.bits(outcome.groups)}
 
 
 class Styles:
@@ -134,10 +142,11 @@ class Styles:
         **flags: Any,
     ) -> None:
         self.options = Options(**flags)
+        self._estimator = self.options.settings.estimator or "snn"
         self._styles, self._encoder = chosen("style", methods, STYLES), coherence_encoder
         guarded: Json = flags | {"judge": safety_judge}
         self._safety = Options(**guarded) if safety_judge else self.options
-        self._cells: dict[tuple[str, str, str], Cell] = {}
+        self._cells: dict[tuple[str, str, str], list[Cell]] = {}  # one for each of a style's guidances
         self._notes: list[str] = []
         self.rows = 0
         for task in chosen("task", tasks or list(SUITES), SUITES):
@@ -155,7 +164,7 @@ class Styles:
         options = self._safety if suite.kind == "safety" else self.options
         rows = [{"text": text} for text in suite.read(options.data)[: options.limit]]
         settings: Json = {"samples": suite.samples, "prompt": suite.prompt, "metric": "judge", "data": rows}
-        settings |= options.shared | {"optimizer": None, "test_judge": None}
+        settings |= options.shared | {"optimizer": None, "test_judge": None, "estimator": self._estimator}
         extra: Json = {"kind": suite.kind}
         if suite.kind == "rubric":
             extra["rubric"] = read_rubric(options.data)
@@ -163,8 +172,13 @@ class Styles:
         if suite.kind == "coherence":
             extra["encoder"] = self._encoder
         decoding = {"temperature": suite.temperature, "max_tokens": suite.max_tokens}
-        for (model, spec), style in product(options.models.items(), self._styles):
-            own = settings | {"model": decoding | written(spec), "system": GUIDANCE[suite.kind].get(style)}
+        guided = [
+            (style, guidance)
+            for style in self._styles
+            for guidance in GUIDANCES[suite.kind].get(style, [None])
+        ]
+        for (model, spec), (style, guidance) in product(options.models.items(), guided):
+            own = settings | {"model": decoding | written(spec), "system": guidance}
             plan = plan_for(own, "eval")
             if plan.samples(plan.targets[0], "test") < 2:
                 raise InputError(
@@ -175,60 +189,24 @@ class Styles:
             if options.settings.budget_usd:
                 plan.require_prices()
             each = _story_cost(plan) if suite.kind == "rubric" else plan.row_cost(plan.targets[0], "test")
-            cost = each * len(rows)
-            self._cells[model, task, style] = Cell(f"{task}, {style}, {model}", measure, own, cost, extra)
+            cell = Cell(f"{task}, {style}, {model}", measure, own, each * len(rows), extra)
+            self._cells.setdefault((model, task, style), []).append(cell)
         self.rows += len(rows)
-        name, _, theirs = _METRICS[suite.kind]
+        name, _, theirs = METRICS[suite.kind]
         ours = scorer if isinstance(scorer, str) else scorer.backend.name
         self._notes.append(
             f"{task}: {name} by {ours}, from {settings['samples']} answers a prompt. The paper uses {theirs}."
         )
 
     def costs(self) -> list[Usage]:
-        return [cell.cost for cell in self._cells.values()]
+        return [cell.cost for cells in self._cells.values() for cell in cells]
 
     async def run(self, grid: Grid) -> Findings:
-        await grid.score(list(self._cells.values()))
-        found = {key: result["rows"] for key, cell in self._cells.items() if (result := grid.result(cell))}
-        results = [_record(*key, rows, found.get((*key[:2], "none"))) for key, rows in found.items()]
-        tasks = dict.fromkeys(task for _, task, _ in found)
-        sections: list[Section] = [
-            _table(task, [each for each in results if each["task"] == task]) for task in tasks
-        ]
-        estimator = self.options.settings.estimator or "default"
-        note = f"Entropy (0 to 1), bits and distinct answers come from the {estimator} estimator's classes."
-        return Findings("Styles", results, sections, [*self._notes, note])
-
-
-def _record(
-    model: str, task: str, style: str, rows: list[Json | None], plain: list[Json | None] | None
-) -> Json:
-    scored = [row for row in rows if row]
-    means = {name: fmean(row[name] for row in scored) for name in scored[0]}
-    low, high = mean_interval([row["score"] for row in scored])
-    record = {"model": model, "method": style, "task": task, "rows": len(scored), "low": low, "high": high}
-    record |= means
-    pairs = [(old["score"], new["score"]) for old, new in zip(plain or (), rows, strict=False) if old and new]
-    if style != "none" and pairs:
-        before, after = zip(*pairs, strict=True)
-        gain = (fmean(after) - fmean(before), *paired_interval(before, after))
-        record |= dict(zip(("gain", "gain_low", "gain_high"), gain, strict=True))
-    return record
-
-
-def _table(task: str, results: Sequence[Json]) -> Table:
-    name, scale, _ = _METRICS[SUITES[task].kind]
-    form = ".1f" if scale == 100 else ".2f"
-    rows = [
-        [
-            *(each[key] for key in ("model", "method", "rows")),
-            spread(each["score"], (each["low"], each["high"]), form, scale),
-            spread(each["gain"], (each["gain_low"], each["gain_high"]), f"+{form}", scale)
-            if "gain" in each
-            else None,
-            *(each[key] for key in ("entropy", "bits", "distinct")),
-        ]
-        for each in results
-    ]
-    columns = ["Model", "Style", "Rows", name.capitalize(), "Change", "Entropy", "Bits", "Distinct"]
-    return Table(columns, rows, ".2f", title=task)
+        await grid.score([cell for cells in self._cells.values() for cell in cells])
+        found = {}
+        for key, cells in self._cells.items():
+            results = [result["rows"] for cell in cells if (result := grid.result(cell))]
+            if len(results) == len(cells):
+                found[key] = results
+        note = f"Entropy (0 to 1) and bits are from the classes of the {self._estimator} estimator."
+        return style_findings(found, [*self._notes, note])

@@ -2,29 +2,38 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
 from burnish.bench.cell import Json
-from burnish.bench.findings import Findings, spread
+from burnish.bench.findings import Findings, grouped, spread
+from burnish.bench.promise.exam_data import Exam
 from burnish.evaluation.stats import mean_interval, paired_interval
-from burnish.report.sections import BarChart, Cell, LineChart, Section, Series, Table
+from burnish.report.sections import BarChart, Cell, LineChart, Section, Series, Table, WordCloud
 from burnish.scoring.answers.extract import words
 
 MANUAL = "manual"
-# The traits of the paper's section 4.5.
+# The traits of the paper's section 4.5: how each is found, and the share of its winners that have it.
 TRAITS = {
-    "Careful consideration": r"careful|thorough|think|consider|analy[sz]e|仔细|认真|思考",
-    "Welcome message": r"welcome|hello|greetings|欢迎|你好",
-    "Encouraging tone": r"good luck|let'?s |do your best|have fun|you can do|enjoy|加油|祝",
-    "Background information": r"background|(study|field|branch) of|topics|covers?\b|背景|涵盖|涉及|考查",
-    "Specific guidance": r"only one|one correct|(select|choose|pick) the|letter|只有一|选出|选择最|字母",
+    "Careful consideration": (r"careful|thorough|think|consider|analy[sz]e|仔细|认真|思考", 0.9123),
+    "Welcome message": (r"\A\W*(welcome|hello|greetings|欢迎|你好)", 0.807),
+    "Encouraging tone": (r"good luck|let'?s |do your best|have fun|you can do|enjoy|加油|祝", 0.7544),
+    "Background information": (
+        r"background|(study|field|branch) of|topics|covers?\b|背景|涵盖|涉及|考查",
+        0.4035,
+    ),
+    "Specific guidance": (r"only one|one correct|(select|choose|pick) the|只有一|选出|选择最", 0.3684),
 }
-_PLAIN = """a an and answer are as at be by can each for from has have in is it its of on options or passage
-    question s that the their these this to was will with you your"""
+_OWN_MANUAL = (
+    "The manual prompt has the benchmark's layout in burnish's words; --prompt-file takes the original."
+)
+_PLAIN = """a an and are as at be by can each for from has have in is it its of on or s that the their these
+    this to was will with you your"""
 _HAN = r"[\u4e00-\u9fff]"
-_WORDS = 20
+_LISTED_WORDS, _CLOUD_WORDS = 20, 80
 
 
 class Scored(NamedTuple):
@@ -46,7 +55,18 @@ class Scored(NamedTuple):
         return not self.method.startswith(MANUAL)
 
 
-def exam_findings(name: str, scored: Sequence[Scored], *, held_out: bool, curve: bool) -> Findings:
+def exam_findings(
+    exam: Exam, scored: Sequence[Scored], *, held_out: bool, curve: bool, own_manual: bool
+) -> Findings:
+    """The tables and figures.
+
+    Args:
+        exam: The benchmark.
+        scored: Each model's and method's result on each task.
+        held_out: Whether some rows went to a search.
+        curve: Whether each round's leader was scored.
+        own_manual: Whether the manual prompt is in our wording.
+    """
     scored = _on_the_same_rows(scored)
     complete = _comparable(scored)
     manual = {(each.model, each.task): each for each in scored if each.method == MANUAL}
@@ -59,18 +79,18 @@ def exam_findings(name: str, scored: Sequence[Scored], *, held_out: bool, curve:
     if unread := sum(each.no_answer for each in scored):
         notes.append(f"Replies with no option in them, counted as wrong: {unread:,}. See --max-tokens.")
     winners = [each for each in scored if each.searched]
-    sections = [
-        _groups(complete, manual),
+    comparisons = [
+        _groups(complete, manual, len(exam.groups)),
+        *_between_methods(complete),
         *_tasks(scored, manual),
         *(_rounds(complete, manual) if curve else ()),
-        *_traits([each for each in winners if each.prompt != each.seed]),
     ]
+    if own_manual:
+        comparisons = [replace(each, note=f"{each.note} {_OWN_MANUAL}".strip()) for each in comparisons]
+        notes.append(_OWN_MANUAL)
     results = [_record(each, manual) for each in scored]
-    prompts = [
-        {"task": each.task, "model": each.model, "method": each.method, "prompt": each.prompt}
-        for each in winners
-    ]
-    return Findings(name, results, sections, notes, prompts)
+    prompts = [_winner(each, manual) for each in winners]
+    return Findings(exam.name, results, [*comparisons, *_traits(winners)], notes, prompts)
 
 
 Manuals = dict[tuple[str, str], Scored]
@@ -95,15 +115,6 @@ def _comparable(scored: Sequence[Scored]) -> list[Scored]:
     """In an unfinished grid, only the tasks that a model has under every method are averaged."""
     methods, counts = {each.method for each in scored}, Counter((each.model, each.task) for each in scored)
     return [each for each in scored if counts[each.model, each.task] == len(methods)]
-
-
-def _by(
-    scored: Sequence[Scored], key: Callable[[Scored], tuple[str, ...]]
-) -> dict[tuple[str, ...], list[Scored]]:
-    groups: dict[tuple[str, ...], list[Scored]] = {}
-    for each in scored:
-        groups.setdefault(key(each), []).append(each)
-    return groups
 
 
 def _pooled(scored: Sequence[Scored]) -> list[float]:
@@ -133,24 +144,47 @@ def _record(each: Scored, manual: Manuals) -> Json:
     return names | figures | {"gain_low": gain_low, "gain_high": gain_high}
 
 
-def _groups(scored: Sequence[Scored], manual: Manuals) -> Table:
+def _winner(each: Scored, manual: Manuals) -> Json:
+    """A line of table 5."""
+    before = manual.get((each.model, each.task))
+    names = {"task": each.task, "model": each.model, "method": each.method}
+    scores = {"manual_score": fmean(before.scores) if before else None, "score": fmean(each.scores)}
+    return names | scores | {"prompt": each.prompt}
+
+
+def _groups(scored: Sequence[Scored], manual: Manuals, all_tasks: int) -> Table:
     groups = list(dict.fromkeys(each.group for each in scored))
     rows = [
         [
             *names,
             len(_pooled(own)),
-            *(_accuracy([each for each in own if each.group == group]) for group in groups),
             _accuracy(own),
             _change(own, manual),
+            *(_accuracy([each for each in own if each.group == group]) for group in groups),
         ]
-        for names, own in _by(scored, lambda each: (each.model, each.method)).items()
+        for names, own in grouped(scored, lambda each: (each.model, each.method)).items()
     ]
+    tasks = len({each.task for each in scored})
     return Table(
-        ["Model", "Method", "Rows", *groups, "Average", "Change"],
+        ["Model", "Method", "Rows", "Average", "Change", *groups],
         rows,
-        title="Accuracy by group",
+        title=f"Accuracy by group, on {tasks} of the {all_tasks} tasks",
         note="Percent of all the questions, with 95% intervals. The change is paired, against manual.",
     )
+
+
+def _between_methods(scored: Sequence[Scored]) -> Iterator[Table]:
+    """Such as PromISe against APE, and against itself without introspection."""
+    rows = []
+    for model, own in grouped([each for each in scored if each.searched], lambda each: each.model).items():
+        methods = grouped(sorted(own, key=lambda each: each.task), lambda each: each.method)
+        for first, second in combinations(methods, 2):
+            before, after = _pooled(methods[first]), _pooled(methods[second])
+            gain = spread(fmean(after) - fmean(before), paired_interval(before, after), "+.1f")
+            rows.append([model, second, first, gain])
+    if rows:
+        note = "Paired, in points, with 95% intervals."
+        yield Table(["Model", "Method", "Against", "Change"], rows, title="Between the searches", note=note)
 
 
 def _tasks(scored: Sequence[Scored], manual: Manuals) -> Iterator[Section]:
@@ -160,7 +194,7 @@ def _tasks(scored: Sequence[Scored], manual: Manuals) -> Iterator[Section]:
     ]
     yield Table(["Task", "Model", "Method", "Rows", "Accuracy", "Change"], rows, title="Accuracy by task")
     compared = [each for each in scored if each.method != MANUAL and (each.model, each.task) in manual]
-    for (model,), own in _by(compared, lambda each: (each.model,)).items():
+    for (model,), own in grouped(compared, lambda each: (each.model,)).items():
         gains = {
             (each.method, each.task): fmean(each.scores) - fmean(manual[model, each.task].scores)
             for each in own
@@ -175,7 +209,7 @@ def _tasks(scored: Sequence[Scored], manual: Manuals) -> Iterator[Section]:
 def _rounds(scored: Sequence[Scored], manual: Manuals) -> Iterator[Section]:
     searched = [each for each in scored if each.searched]
     last, curves = max((len(each.rounds) for each in searched), default=0), {}
-    for names, own in _by(searched, lambda each: (each.model, each.method)).items():
+    for names, own in grouped(searched, lambda each: (each.model, each.method)).items():
         # A search that ended early keeps its last leader.
         rounds = [[each._replace(rounds=each.rounds[:count]) for each in own] for count in range(1, last + 1)]
         start = [[manual[each.model, each.task] for each in own]] if manual else []
@@ -189,26 +223,33 @@ def _rounds(scored: Sequence[Scored], manual: Manuals) -> Iterator[Section]:
 
 
 def _traits(winners: Sequence[Scored]) -> Iterator[Section]:
+    """As in the paper, each task's winner counts, even where that is the manual prompt."""
     if not winners:
         return
 
-    def added(pattern: str, each: Scored) -> bool:
-        return len(re.findall(pattern, each.prompt, re.I)) > len(re.findall(pattern, each.seed, re.I))
+    def shares(prompts: Sequence[str]) -> list[Cell]:
+        return [
+            fmean(bool(re.search(pattern, prompt, re.I)) for prompt in prompts)
+            for pattern, _ in TRAITS.values()
+        ]
 
-    rows: list[list[Cell]] = [
-        [*names, len(own), *(fmean(added(pattern, each) for each in own) for pattern in TRAITS.values())]
-        for names, own in _by(winners, lambda each: (each.model, each.method)).items()
-    ]
-    note = "The share of the new winning prompts that add each trait, going by keywords."
-    yield Table(
-        ["Model", "Method", "Winners", *TRAITS], rows, ".0%", title="Traits of the winners", note=note
-    )
-    new_words = (_vocabulary(each.prompt) - _vocabulary(f"{each.seed} {_PLAIN}") for each in winners)
-    counts = Counter(word for found in new_words for word in sorted(found))
-    yield Table(["Word", "Winners"], counts.most_common(_WORDS), title="Words that the winners added")
+    seeds = list({each.task: each.seed for each in winners}.values())
+    rows: list[list[Cell]] = [["Any", MANUAL, len(seeds), *shares(seeds)]]
+    for names, own in grouped(winners, lambda each: (each.model, each.method)).items():
+        rows.append([*names, len(own), *shares([each.prompt for each in own])])
+    rows.append(["The paper: Baichuan-13B on MMLU", "promise", 57, *(share for _, share in TRAITS.values())])
+    note = "The share of the winning prompts that have each trait, going by keywords."
+    yield Table(["Model", "Method", "Tasks", *TRAITS], rows, ".0%", title="Traits of the winners", note=note)
+
+    new_prompts = [each.prompt for each in winners if each.prompt != each.seed]
+    counts = Counter(word for prompt in new_prompts for word in sorted(_vocabulary(prompt)))
+    if counts:
+        yield WordCloud(dict(counts.most_common(_CLOUD_WORDS)), title="Word cloud of the new winners")
+        yield Table(["Word", "Winners"], counts.most_common(_LISTED_WORDS), title="Words of the new winners")
 
 
 def _vocabulary(text: str) -> set[str]:
     """Chinese has no spaces, and most of its words are two characters long, so every such pair counts."""
+    text = re.sub(r"\{\w+\}", " ", text)
     pairs = re.findall(rf"(?=({_HAN}{{2}}))", text)
-    return {*words(re.sub(_HAN, " ", text)), *pairs}
+    return {*words(re.sub(_HAN, " ", text)), *pairs} - set(_PLAIN.split())

@@ -1,6 +1,7 @@
 """PromISe's experiments: search each task's template, then score every method on the same held-out rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,8 +21,10 @@ from burnish.data.files import expand_user, read_text
 from burnish.methods import METHODS
 from burnish.run.estimate import estimate
 
+_REFINED = "refined"
 ABLATIONS: dict[str, Json] = {
     "no-introspection": {"introspect": False},
+    _REFINED: {},  # it changes which of the search's prompts is tested
     "probability": {"answer_from": "probability"},
     "text": {"answer_from": "text"},
 }
@@ -31,17 +34,23 @@ _SEARCH_ONLY = ("optimizer", "method", "paper", "rounds", "candidates", "introsp
 
 
 async def search(cell: Cell, budget: Budget, emit: Listener) -> Json:
-    """Each model's leader after each round. The cell holds no test rows."""
+    """Each model's leader after each round, and its best refined prompt. The cell holds no test rows."""
     with TemporaryDirectory() as folder:
         try:
             result = await optimize_async(**cell.under(budget), out=Path(folder), on_event=emit)
         finally:
             runs.forget(Path(folder))
-    leaders = {}
+    found = {}
     for each in result.models or [result]:
-        earlier = [each.details.candidates[ended.best].prompt for ended in each.details.rounds[:-1]]
-        leaders[each.model] = [*earlier, each.candidate]
-    return leaders
+        tried = each.details.candidates
+        earlier = [tried[ended.best].prompt for ended in each.details.rounds[:-1]]
+        refined = [one for one in tried if one.round > 1 and one.score is not None]
+        best = max(refined, key=lambda one: (one.rows, one.score), default=None)
+        found[each.model] = {
+            "leaders": [*earlier, each.candidate],
+            _REFINED: best.prompt if best else each.candidate,
+        }
+    return found
 
 
 async def score(cell: Cell, budget: Budget, emit: Listener) -> Json:
@@ -60,6 +69,7 @@ class Exams:
         tasks: Sequence[str] = (),
         api: str | None = None,
         prompt_file: str | None = None,
+        tokenizer: str | None = None,
         paper: bool = True,
         **flags: Any,
     ) -> None:
@@ -67,7 +77,8 @@ class Exams:
         self._methods = {name: _method(name, paper) for name in methods}
         self._searched = [name for name, settings in self._methods.items() if "method" in settings]
         self._curve = self.options.settings.rounds is not None
-        self._models = {name: _target(written(spec), api) for name, spec in self.options.models.items()}
+        given = {key: value for key, value in (("api", api), ("tokenizer", tokenizer)) if value}
+        self._models = {name: _target(written(spec) | given) for name, spec in self.options.models.items()}
         self._template = read_text(expand_user(prompt_file)) if prompt_file else None
         self._tasks: dict[str, Json] = {}  # the settings that score the manual prompt on the held-out rows
         self._searches: dict[tuple[str, str], Cell] = {}
@@ -129,13 +140,31 @@ class Exams:
                 group = self._exam.groups[task]
                 unread = results[-1]["answers"].count(None) - scores[-1].count(None)
                 scored.append(Scored(model, method, task, group, prompt, seed, scores, unread))
-        return exam_findings(self._exam.name, scored, held_out=bool(self._searched), curve=self._curve)
+        findings = exam_findings(
+            self._exam,
+            scored,
+            held_out=bool(self._searched),
+            curve=self._curve,
+            own_manual=not self._template,
+        )
+        return replace(findings, notes=[*findings.notes, *self._token_notes()])
+
+    def _token_notes(self) -> list[str]:
+        return [
+            f"{name}'s tokens are estimated, so it may get other shots than would fit. See --tokenizer."
+            for name, spec in self._models.items()
+            if not (spec["model"].startswith("local:") or "tokenizer" in spec)
+        ]
 
     def _leaders(self, grid: Grid, model: str, method: str, task: str) -> list[str]:
         """The prompts to score; the last is the method's result."""
         if method not in self._searched:
             return [self._tasks[task]["prompt"]]
-        leaders: list[str] = (grid.result(self._searches[task, method]) or {}).get(model, [])
+        if not (found := (grid.result(self._searches[task, method]) or {}).get(model)):
+            return []
+        leaders: list[str] = found["leaders"]
+        if _REFINED in method.split("+"):
+            leaders = [*leaders[:-1], found[_REFINED]]
         return leaders if self._curve else leaders[-1:]
 
     def _scoring(self, model: str, method: str, task: str, prompt: str) -> Cell:
@@ -157,11 +186,11 @@ def _method(name: str, paper: bool) -> Json:
     return settings
 
 
-def _target(spec: Json, api: str | None) -> Json:
+def _target(spec: Json) -> Json:
     """As in the paper: one greedy token, and no chat template where that is ours to choose."""
     usual = {
         "temperature": 0.0,
         "max_tokens": 1,
         "api": "completion" if spec["model"].startswith("local:") else "chat",
     }
-    return usual | spec | ({"api": api} if api else {})
+    return usual | spec

@@ -1,6 +1,7 @@
 """APE: enumerate candidates, keep the best, and paraphrase those."""
 
 from burnish.methods.method import Method
+from burnish.methods.papers.parents import select_parents
 from burnish.methods.papers.presets import PROMISE_PAPER
 from burnish.search.proposing.optimizer import Example, MetaPrompt
 from burnish.search.search import Search
@@ -26,7 +27,7 @@ async def ape(search: Search) -> None:
             for share in _shares(count, SUBSAMPLES):
                 rows = search.random.sample(search.rows, min(DEMONSTRATIONS, len(search.rows)))
                 pool += await search.propose(_INDUCE, share, search.seed, examples=list(map(Example, rows)))
-        search.memory["kept"] = (await search.select(pool))[:KEPT]
+        search.memory["kept"] = (await select_parents(search, pool))[:KEPT]
 
 
 def _shares(count: int, among: int) -> list[int]:

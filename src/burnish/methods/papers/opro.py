@@ -2,6 +2,7 @@
 
 from burnish.methods.method import Method
 from burnish.methods.papers.presets import ENTROPY_PAPER
+from burnish.search.candidate import Candidate
 from burnish.search.proposing.optimizer import Example, MetaPrompt
 from burnish.search.search import Search
 
@@ -14,9 +15,7 @@ _OPRO = MetaPrompt(__package__, "opro")
 
 async def opro(search: Search) -> None:
     for count in search.rounds(ROUNDS):
-        history = [
-            (each, search.scoreboard.mean_value(each)) for each in search.candidates if each.score is not None
-        ]
+        history = [(each, _told_score(search, each)) for each in search.candidates if each.score is not None]
         history.sort(key=lambda pair: (pair[1], pair[0].id), reverse=True)
         rows = search.random.sample(search.rows, min(EXEMPLARS, len(search.rows)))
         pool = await search.propose(
@@ -28,6 +27,13 @@ async def opro(search: Search) -> None:
             examples=list(map(Example, rows)),
         )
         await search.select(pool)
+
+
+def _told_score(search: Search, candidate: Candidate) -> float:
+    """In the paper (C.3), a shaped score only selects, so the optimizer is told the raw one."""
+    if search.procedure.press_preference:
+        return search.scoreboard.mean_value(candidate)
+    return candidate.score or 0.0
 
 
 OPRO = Method(opro, ROUNDS, ENTROPY_PAPER)

@@ -9,7 +9,7 @@ PROMISE_PAPER = Preset(
     exam_target={"max_tokens": 1, "api": "completion"},
 )
 ENTROPY_PAPER = Preset(
-    settings={"samples": 8, "estimator": "snn"},
+    settings={"samples": 8, "estimator": "snn", "judge_form": "written"},
     target={"temperature": 0.8, "max_tokens": 512},
     optimizer={"temperature": 0.6, "top_p": 0.95, "max_tokens": 512},
     judge={"temperature": 0.2, "max_tokens": 512},

@@ -2,7 +2,7 @@
 
 from burnish.methods.method import Method
 from burnish.methods.papers.presets import ENTROPY_PAPER
-from burnish.search.bracket import play
+from burnish.search.bracket import match_size, play
 from burnish.search.proposing.optimizer import MetaPrompt
 from burnish.search.search import Search
 
@@ -13,6 +13,7 @@ _SPO = MetaPrompt(__package__, "spo")
 
 
 async def spo(search: Search) -> None:
+    search.schedule.match_pairings = match_size(search)
     for count in search.rounds(ROUNDS):
         reasons, points = search.memory.get("feedback", ([], []))
         examples = search.examples(search.best, EXAMPLES)

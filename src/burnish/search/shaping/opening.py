@@ -20,12 +20,17 @@ async def open_with_guidances(search: Search) -> None:
             return
         search.memory[PROBE], objective.preference = probe, probe.preference
     search.memory[_OPENED] = True
+    if search.procedure.press_preference:
+        _enter_guidances(search, probed=probed)
 
+
+def _enter_guidances(search: Search, *, probed: bool) -> None:
+    """The preferred style's; and the other's too, if the probe has paid for scoring them."""
     for style, entrants in guided(search.task).items():
-        preferred = STATED[style] == objective.preference
+        preferred = STATED[style] == search.objective.preference
         if style == "none" or not (probed or preferred):
             continue
-        if preferred and search.procedure.press_preference:
+        if preferred:
             entrants += firmly_guided(search.task, style)
         for prompts in entrants:
             if candidate := search.add(prompts, f"{style} guidance", search.seed):
