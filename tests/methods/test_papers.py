@@ -131,7 +131,7 @@ def test_the_entropy_papers_baselines_have_the_numbers_of_its_appendix_c(log, me
     result = open_ended(log, method)
     assert scored_by_round(result) == {0: 1} | dict.fromkeys(range(1, 7), 3)
     assert len(log.sent("optimizer")) == 6 * 3
-    tested = len({result.original, result.candidate})
+    tested = len({"Be a writer.", result.candidate})
     answers = 8 * (2 * (1 + 6 * 3) + tested)
     assert len(log.sent("target")) == len(judged(log, "<score>")) == answers
     # Each round's bracket has three matches, on both questions' eight samples, in both orders.

@@ -60,9 +60,11 @@ def _test_cost(plan: Plan, evaluator: Evaluator) -> Usage:
     """A guess, with the replies as long as they have been so far."""
     [target] = plan.targets
     turns, samples = 1 + len(plan.task.rows[0].follow_ups), plan.samples(target, "test")
-    rollouts = evaluator.target.measured.call_cost(*plan.lengths(target)) * (turns * samples)
-    # Scoring both conversations takes about as much as comparing them in both orders.
-    return (rollouts + evaluator.scorer.match_cost(samples)) * 2
+    lengths = plan.lengths(target)
+    rollouts = evaluator.target.measured.call_cost(*lengths) * (2 * turns * samples)
+    # One call about each conversation costs about as much as comparing them in both orders.
+    calls_a_score = plan.grading.call_cost("test", lengths, 1).calls
+    return rollouts + evaluator.scorer.match_cost(samples) * (calls_a_score + 1)
 
 
 def _turn_search(context: RunContext, evaluator: Evaluator, own_turn: Row, rewritten: Messages) -> Search:
