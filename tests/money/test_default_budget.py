@@ -90,7 +90,7 @@ def test_a_probe_ends_on_the_questions_that_its_budget_covers(server, job):
     assert [event.measured for event in events if isinstance(event, Estimate)] == [False, True]
 
 
-@pytest.mark.parametrize(("usd", "enough"), [(2, False), (3, True)])
+@pytest.mark.parametrize(("usd", "enough"), [(1.6, False), (3, True)])
 def test_a_rewrite_keeps_enough_for_its_test_and_says_if_a_turn_went_untried(server, job, usd, enough):
     model, events = server.handler, []
     server.handler = lambda body: world.vectors(body) if "input" in body else model(body)

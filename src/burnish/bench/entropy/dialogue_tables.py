@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from burnish.bench.cell import Json
 from burnish.bench.findings import Findings, grouped, spread
+from burnish.core.results import Preference
 from burnish.evaluation.stats import mean_interval, paired_interval
 from burnish.report.sections import HeatMap, Section, Table
 
@@ -27,7 +28,7 @@ class PlayedQuestion(NamedTuple):
 class Preferred(NamedTuple):
     """What a model's shaped searches on a subset aimed for."""
 
-    sign: int
+    sign: Preference
     source: str
 
 

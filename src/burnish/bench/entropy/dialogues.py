@@ -14,6 +14,7 @@ from burnish.bench.findings import Findings
 from burnish.bench.grid import Grid
 from burnish.core.errors import InputError
 from burnish.core.events import Listener
+from burnish.core.results import Preference
 from burnish.core.usage import Budget, Usage
 from burnish.evaluation.verdict import win_rate
 from burnish.methods import METHODS
@@ -29,7 +30,7 @@ from burnish.search.shaping.probe import guided, run_probe
 
 SUBSETS = ("writing", "roleplay", "humanities", "stem")
 _METHODS = (PLAIN, "opro", "spo", "opro-entropy", "spo-entropy")
-_PUBLISHED = {"writing": 1, "roleplay": 1, "humanities": 0, "stem": -1}  # the preferences of table 3
+_PUBLISHED: dict[str, Preference] = {"writing": 1, "roleplay": 1, "humanities": 0, "stem": -1}  # table 3
 _PREFER = {sign: name for name, sign in STATED.items()}
 
 Entry = tuple[str, str, int, str, str]  # model, method, rounds, subset, question
