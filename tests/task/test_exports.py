@@ -157,6 +157,11 @@ def test_a_call_with_a_score_of_its_own_is_a_row_of_its_own():
     ]
 
 
+def test_an_exports_comments_are_withheld_without_being_named():
+    [row] = rows_of(write_lines(otlp([span("call", AS_JSON)], [evaluation(0)])))
+    assert row.comment == "No link." and "No link." not in str(row.fields)
+
+
 def test_a_logged_reply_is_the_target_only_if_it_is_named():
     data = write_lines(otlp([span("call", AS_JSON)]))
     assert rows_of(data)[0].target is None

@@ -39,6 +39,7 @@ def ratings(marks, **settings):
         (["★★☆☆☆", "★★★☆☆"], [0.25, 0.5]),
         (["2/5", "3 out of 5"], [0.25, 0.5]),
         ([1, 10], [0, 1]),
+        (["１", "5.0E+00", "[3]"], [0, 1, 0.5]),
         ([0, 9], [0, 0.9]),
         (["5%", "40 %"], [0.05, 0.4]),
         ([20, 95], [0.2, 0.95]),
@@ -169,3 +170,10 @@ def test_a_last_turn_may_be_a_tool_call():
     [row] = task_of([{"messages": [ASKED, CALLED]}], target="messages").rows
     assert json.loads(row.target) == [{"type": "function", "function": CALL["function"]}]
     assert (row.logged_reply, row.tool_turns) == (row.target, ())
+
+
+def test_a_log_of_requests_and_responses_is_read_by_dotted_names():
+    response = {"choices": [{"message": SAID | {"refusal": None, "annotations": []}}]}
+    rows = [{"request": {"model": "m", "messages": [ASKED]}, "response": response}]
+    [row] = task_of(rows, input="request.messages", reply="response.choices.0.message").rows
+    assert (row.input, row.logged_reply, row.target) == ("What is it?", "A dog.", None)

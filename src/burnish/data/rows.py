@@ -1,9 +1,7 @@
 """From a table's records to rows."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from burnish.core.errors import InputError
 from burnish.core.rows import Row
@@ -19,12 +17,6 @@ from burnish.data.tables.cells import cell_json
 from burnish.data.values import ABSENT, Fields, parse_container
 
 _RATED_RIGHT = 0.75  # 4 of 5, or 8 of 10
-_ROWS_FOR_MEDIA = 100
-_MEDIA = re.compile(
-    r"data:(?:image|audio|video)/.*|[^\n]{1,500}\.(?:png|jpe?g|gif|webp|bmp|tiff?|heic|wav|mp3|mp4)(?:\?\S*)?"
-    r'|\{"(?:bytes|path)": .*"(?:bytes|path)": .*',  # as Hugging Face's data sets store one
-    re.IGNORECASE | re.DOTALL,
-)
 
 
 def make_rows(
@@ -80,19 +72,6 @@ def choose_options(
         ):
             return options
     return None
-
-
-def refuse_media(table: DataTable, inputs: Iterable[str]) -> None:
-    """The model would get the name of each picture or recording, and never see it."""
-    for column in inputs:
-        cells = (cell.strip() for cell in map(find(table, column).text, table.records))
-        filled = [cell for cell in islice(cells, _ROWS_FOR_MEDIA) if cell]
-        is_text = re.search("name|text|question|message|query", column.lower())
-        if filled and all(map(_MEDIA.fullmatch, filled)) and not is_text:
-            raise InputError(
-                f"{table.origin}: {column!r} holds images or recordings, and burnish sends only text. "
-                "If the model is to read their names, call the column `file name`."
-            )
 
 
 def _questions(tables: Sequence[DataTable], column: str, target: str) -> list[Question]:

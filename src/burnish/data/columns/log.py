@@ -9,7 +9,8 @@ from burnish.data.columns.ratings import RatingScale, infer_scale, parse_scale
 from burnish.data.nested import find
 from burnish.data.tables import DataTable
 
-LOGGED_REPLY = "logged_reply"  # a column of this name is one without being named, as in a trace export
+LOGGED_REPLY = "logged_reply"  # a trace export has this column, which needs no naming
+_COMMENTS = "comments"  # nor does this one, beside it
 MODEL_WRITTEN = "model_written"  # the column that marks the rows which a model made up
 
 
@@ -41,8 +42,10 @@ def named_log(
     """The log's columns as the settings name them, and the scale of its ratings."""
     if scale and not rating:
         raise InputError("--rating-scale needs a column of marks. Name it with --rating.")
-    if not reply and LOGGED_REPLY in table.columns:
-        reply = LOGGED_REPLY
+    if LOGGED_REPLY in table.columns:
+        reply = reply or LOGGED_REPLY
+        if _COMMENTS in table.columns:
+            feedback = feedback or _COMMENTS
     reply, feedback, rating = (name and find(table, name).name for name in (reply, feedback, rating))
     if not rating:
         return Log(reply, feedback)

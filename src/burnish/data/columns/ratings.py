@@ -1,6 +1,7 @@
 """People's marks, on whatever scale they were given, as numbers from 0 (the worst) to 1."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ _WORDS = dict.fromkeys(_GOOD.split(), 1.0) | dict.fromkeys(_BAD.split(), 0.0)
 _WORDS |= {f"not {word}": 0.0 for word in _GOOD.split()} | {"neutral": 0.5, "mixed": 0.5}
 _UNRATED = ("", "-", "–", "na", "n/a", "nan", "none", "null", "unrated", "not rated")
 _DECORATION = re.compile("thumbs?[ -]?|[\ufe0f\U0001f3fb-\U0001f3ff]")  # the last are an emoji's skin tones
-_NUMBER = r"([+-]?\d{1,9}(?:[.,]\d{1,30})?)"
+_NUMBER = r"([+-]?\d{1,9}(?:[.,]\d{1,30})?(?:e[+-]?\d\d?)?)"
 _MARK = re.compile(rf"{_NUMBER}(?: ?(?:/|of|out of) ?([1-9]\d{{0,8}}))?(?: ?stars?)? ?(%)?")
 _STARS = re.compile("([★⭐]+)☆*")
 _SCALE = re.compile(rf"{_NUMBER} ?(?:-|–|to|\.\.|/) ?{_NUMBER}")
@@ -97,7 +98,8 @@ def read_rating(cell: str, scale: RatingScale | None, where: str) -> float | Non
 
 
 def _fold(cell: str) -> str:
-    words = cell.strip("['\"] ").casefold().replace("_", " ").replace("−", "-").split()
+    text = unicodedata.normalize("NFKC", cell).strip("['\"] ")  # some exports put each mark in a list
+    words = text.casefold().replace("_", " ").replace("−", "-").split()
     return _DECORATION.sub("", " ".join(words))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 from burnish.data.tables.exports.trace import Assessment, Json, Span, Trace, decoded
+from burnish.data.tables.table import column_key
 
 _MODEL_CALLS = ("CHAT_MODEL", "LLM")
 
@@ -15,7 +16,8 @@ def matches(keys: Set[str]) -> bool:
 
 def read(records: Sequence[Json]) -> Iterator[Trace]:
     for record in records:
-        whole = decoded(record.get("trace", record))
+        cells = {column_key(name): cell for name, cell in record.items()}
+        whole = decoded(cells.get("trace", cells))
         yield _trace(decoded(whole["info"]), decoded(whole["data"]) or {})
 
 
