@@ -6,28 +6,51 @@ from typing import Any
 
 from burnish.core.errors import OutOfBudget
 from burnish.core.prompts import Prompts
-from burnish.core.results import Change, Pair, WinRate
+from burnish.core.results import Change, Pair, Saving, WinRate
 from burnish.core.rows import Row
 from burnish.core.usage import Usage
 from burnish.evaluation.evaluator import Evaluator
 from burnish.evaluation.guards.coverage import slices
 from burnish.evaluation.objective import Objective
 from burnish.evaluation.outcome import Paired, doubtful_losses, scored_pairs
-from burnish.evaluation.verdict import change, paired_test, verdict_of, win_rate
+from burnish.evaluation.saving import RowCosts, row_costs, saving
+from burnish.evaluation.verdict import Goal, change, paired_test, win_rate
 from burnish.scoring.scorer import Match, Pairing
 
 _SMALLEST_CHUNK, _LARGEST_CHUNK = 4, 20_000
 
 
 class HeldOutTest:
-    """Most methods take `after`, the new prompts, and `tested`, how many of the first rows they have met."""
+    """Most methods take `after`, the new prompts, and `tested`, how many of the first rows they have met.
 
-    def __init__(self, evaluator: Evaluator, objective: Objective, rows: Sequence[Row]) -> None:
+    Args:
+        evaluator: Scores the new prompts.
+        objective: What is compared, and the guards.
+        rows: In the order in which they are met.
+        goal: What the new prompts must be shown to do.
+        baseline: Scores the original, where that is on another model. It pays from the same meter.
+    """
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        objective: Objective,
+        rows: Sequence[Row],
+        goal: Goal | None = None,
+        baseline: Evaluator | None = None,
+    ) -> None:
         self.evaluator = evaluator
         self.objective = objective
         self.rows = rows
+        self.goal = goal or Goal()
+        self.baseline = baseline or evaluator
         self._before = evaluator.task.prompts
+        self._old = self.baseline.known(self._before)
         self._matches: dict[Prompts, dict[Row, Match]] = defaultdict(dict)
+
+    def is_same(self, after: Prompts) -> bool:
+        """Whether nothing is new: neither the prompts nor the model."""
+        return after == self._before and self.baseline is self.evaluator
 
     async def run(self, after: Prompts) -> int:
         """Test on as many rows as the budget covers, first rows first, and say how many that was."""
@@ -48,59 +71,76 @@ class HeldOutTest:
         return done
 
     async def score(self, after: Prompts, rows: Sequence[Row]) -> None:
-        await self.evaluator.measure([self._before, after], rows)
+        for evaluator, sent in self._batches(after):
+            await evaluator.measure(sent, rows)
         if pairings := self._pairings(after, self._unmatched(after, rows)):
             matches = await self.evaluator.scorer.matches(pairings)
             self._matches[after].update(zip((pairing.row for pairing in pairings), matches, strict=False))
 
     def pairs(self, after: Prompts, tested: int) -> list[Paired]:
         """The rows that a verdict rests on, in their order."""
-        old, new, rows = self.evaluator.known(self._before), self.evaluator.known(after), self.rows[:tested]
+        old, new, rows = self._old, self.evaluator.known(after), self.rows[:tested]
         counted = {pair.row: pair for pair in scored_pairs(old, new, rows) + doubtful_losses(old, new, rows)}
         return [counted[row] for row in rows if row in counted]
 
+    def saving(self, after: Prompts, tested: int) -> Saving | None:
+        rows = self._scored_rows(after, tested)
+        return saving(*self._row_costs(after, rows)) if rows else None
+
     def conclude(self, after: Prompts, tested: int, look: int) -> dict[str, Any]:
         """The fields of a `Comparison` that hold the verdict. A row counts once, whatever its samples."""
-        pairs, same = self.pairs(after, tested), after == self._before
-        test = paired_test(self.objective, pairs, look=look, same=same, unscored=tested - len(pairs))
-        scored = scored_pairs(
-            self.evaluator.known(self._before), self.evaluator.known(after), self.rows[:tested]
+        pairs, same = self.pairs(after, tested), self.is_same(after)
+        test = paired_test(
+            self.objective, pairs, look=look, same=same, unscored=tested - len(pairs), margin=self.goal.margin
         )
+        scored = scored_pairs(self._old, self.evaluator.known(after), self.rows[:tested])
         test = test.model_copy(update={"counted_against": len(pairs) - len(scored)})
         guards = [] if same else self.objective.check_guards(after, scored)
+        saved = self.saving(after, tested)
         return {
-            "verdict": verdict_of(test, guards),
+            "verdict": self.goal.verdict(test, guards, cheaper=bool(saved and saved.cheaper)),
             "test": test,
             "guards": guards,
             "slices": slices(self.evaluator.scorer, scored),
             "win_rate": self._win_rate(after, [pair.row for pair in scored]),
+            "saving": saved,
+            "baseline_model": None if self.baseline is self.evaluator else self.baseline.target.backend.name,
             **self._variety(scored, same),
         }
 
     def evidence(self, after: Prompts, tested: int) -> dict[str, Any]:
         """The fields of `Details` that the test fills."""
-        old, new, rows = self.evaluator.known(self._before), self.evaluator.known(after), self.rows[:tested]
-        if not rows:
-            return {}
-        return {
-            "pairs": [
-                Pair(row.number, row.input, row.target, old[row].record(), new[row].record()) for row in rows
-            ],
-            "per_1000_calls": (self._per_1000_calls(self._before, rows), self._per_1000_calls(after, rows)),
-        }
+        old, new, rows = self._old, self.evaluator.known(after), self.rows[:tested]
+        pairs = [
+            Pair(row.number, row.input, row.target, old[row].record(), new[row].record()) for row in rows
+        ]
+        if not (scored := self._scored_rows(after, tested)):
+            return {"pairs": pairs}
+        old_costs, new_costs = self._row_costs(after, scored)
+        return {"pairs": pairs, "per_1000_calls": (old_costs.per_1000, new_costs.per_1000)}
+
+    def _scored_rows(self, after: Prompts, tested: int) -> list[Row]:
+        """Costs are compared on these, since a call that failed would look cheap."""
+        return [pair.row for pair in scored_pairs(self._old, self.evaluator.known(after), self.rows[:tested])]
+
+    def _batches(self, after: Prompts) -> list[tuple[Evaluator, list[Prompts]]]:
+        """Each model, with the prompts that it is sent."""
+        if self.baseline is self.evaluator:
+            return [(self.evaluator, [self._before, after])]
+        return [(self.baseline, [self._before]), (self.evaluator, [after])]
 
     def _cost(self, after: Prompts, rows: Sequence[Row]) -> Usage:
-        scoring = self.evaluator.cost([self._before, after], rows)
+        scoring = sum((evaluator.cost(sent, rows) for evaluator, sent in self._batches(after)), Usage())
         return scoring + self.evaluator.scorer.match_cost(len(self._unmatched(after, rows)))
 
     def _unmatched(self, after: Prompts, rows: Sequence[Row]) -> list[Row]:
-        if after == self._before:
+        if self.is_same(after):
             return []
         matched = self._matches[after]
         return [row for row in rows if row not in matched]
 
     def _pairings(self, after: Prompts, rows: Sequence[Row]) -> list[Pairing]:
-        pairs = scored_pairs(self.evaluator.known(self._before), self.evaluator.known(after), rows)
+        pairs = scored_pairs(self._old, self.evaluator.known(after), rows)
         return [Pairing(row, new.outputs[0], old.outputs[0]) for row, old, new in pairs]
 
     def _win_rate(self, after: Prompts, rows: Sequence[Row]) -> WinRate | None:
@@ -108,16 +148,8 @@ class HeldOutTest:
         pairings = self._pairings(after, [row for row in rows if row in matches])
         return win_rate([matches[pairing.row] for pairing in pairings], pairings)
 
-    def _per_1000_calls(self, prompts: Prompts, rows: Sequence[Row]) -> Usage:
-        """With one answer a call, as in production. Here a call may have drawn several."""
-        known = self.evaluator.known(prompts)
-        steps = [step for row in rows for rollout in known[row].rollouts for step in rollout.trace]
-        used = sum((step.usage for step in steps), Usage())
-        if len(steps) > used.calls:
-            spare = round(used.output_tokens * (1 - used.calls / len(steps)))
-            price = spare * (self.evaluator.target.backend.price(0, 1000) or 0.0) / 1000
-            used -= Usage(0, 0, spare, min(price, used.usd or 0.0))
-        return used * (1000 / max(used.calls, 1))
+    def _row_costs(self, after: Prompts, rows: Sequence[Row]) -> tuple[RowCosts, RowCosts]:
+        return row_costs(self.baseline, self._before, rows), row_costs(self.evaluator, after, rows)
 
     def _variety(self, pairs: Sequence[Paired], same: bool) -> dict[str, Change]:
         if not (pairs and self.evaluator.variety):

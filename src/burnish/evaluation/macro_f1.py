@@ -3,7 +3,7 @@
 F1 is not a mean over rows, but Gaffke's construction (see `stats.py`) carries over: add one row that is as
 bad as a row can be, weight the rows at random, and take a quantile. Weights cannot move the F1 of a
 label that has one row, so the interval of a gain is also at least as wide as a permutation test asks.
-`benchmarks/guards.py` measures how often it errs.
+`benchmarks/guards.py` and `benchmarks/no_worse.py` measure how often it errs.
 """
 
 import math
@@ -50,13 +50,7 @@ class MeanF1(Objective):
         return macro_f1(cells)[1], (low, high)
 
     def compare(self, pairs: Sequence[Paired], alpha: float) -> Change:
-        cells = self._cells(pairs)
-        before, after = macro_f1(cells)
-        low, high = _bounds(cells, alpha, paired=True)
-        gain, chance = after - before, _gain_by_chance(cells, alpha)
-        return Change(
-            before=before, after=after, interval=(min(low, gain - chance), max(high, gain + chance))
-        )
+        return change_of_f1(self._cells(pairs), alpha)
 
     def rows_to_settle(self, pairs: Sequence[Paired], alpha: float, margin: float = 0.0) -> int | None:
         """The interval narrows with the square root of the rows, or faster where few of them differ."""
@@ -81,6 +75,13 @@ def macro_f1(cells: Counter[Cell]) -> tuple[float, float]:
 
     before, after = _weighted_f1(list(cells), np.array([list(cells.values())], dtype=float))
     return float(before[0]), float(after[0])
+
+
+def change_of_f1(cells: Counter[Cell], alpha: float) -> Change:
+    before, after = macro_f1(cells)
+    low, high = _bounds(cells, alpha, paired=True)
+    gain, chance = after - before, _gain_by_chance(cells, alpha)
+    return Change(before=before, after=after, interval=(min(low, gain - chance), max(high, gain + chance)))
 
 
 def _given(outcome: Outcome) -> str:

@@ -51,7 +51,7 @@ def paired_test(
         margin: The loss that is to be ruled out, where a gain need not be proven.
     """
     if not pairs:
-        return Test(unscored=unscored)
+        return Test(unscored=unscored, margin=margin)
     alpha = look_alpha(look)
     found = objective.compare(pairs, alpha)
     gain = round(found.after - found.before, 12)
@@ -69,6 +69,7 @@ def paired_test(
         look=look,
         unscored=unscored,
         rows_to_settle=to_settle,
+        margin=margin,
     )
 
 

@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from burnish.core.errors import BurnishError, OutOfBudget
 from burnish.core.events import Listener, Stage
@@ -53,6 +53,19 @@ class RunContext:
             plan.row_cost(target, phase),
             plan.samples(target, phase),
             self._variety(meter) if phase in plan.entropy_phases else None,
+        )
+
+    def baseline(self, testing: Evaluator) -> Evaluator | None:
+        """What scores the original in that evaluator's test, if another model does. They share the scorer."""
+        plan = self.plan
+        if plan.baseline is None:
+            return None
+        return replace(
+            testing,
+            program=plan.baseline.program,
+            target=testing.target.beside(plan.baseline.config),
+            guess=plan.row_cost(plan.baseline, "test"),
+            samples=plan.samples(plan.baseline, "test"),
         )
 
     def look(self, name: str, finalist: Prompts, scores: object) -> int:

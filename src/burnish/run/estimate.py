@@ -3,11 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from burnish.core.events import Estimate
 from burnish.core.usage import Budget, Usage
-from burnish.evaluation.stats import smallest_provable_gain, typical_provable_gain
+from burnish.evaluation.stats import (
+    fewest_rows_within,
+    smallest_provable_gain,
+    typical_provable_gain,
+    typical_rows_within,
+)
 from burnish.run.budget import PLANNED, TEST_SHARE, own_share
 from burnish.run.plan import Plan, Target
 from burnish.runtime.model import ModelConfig
@@ -63,7 +68,7 @@ def guess_all(plan: Plan) -> list[UnitCosts]:
 def pair_cost(plan: Plan, target: Target) -> Usage:
     """A guess at scoring two prompts on one row, and comparing their outputs in both orders."""
     match = plan.grading.call_cost("test", plan.lengths(target), 2)
-    return (plan.row_cost(target, "test") + match) * 2
+    return plan.row_cost(plan.baseline or target, "test") + plan.row_cost(target, "test") + match * 2
 
 
 def check_cost(plan: Plan, target: Target) -> Usage:
@@ -96,8 +101,7 @@ def estimate(plan: Plan, budget: Budget, measured: Sequence[UnitCosts] | None = 
         proposals=int(min(wanted, for_search.fits(_candidate_cost(plan, costs)))),
         search_rows=len(plan.task.rows),
         test_rows=test_rows,
-        smallest_gain=smallest_provable_gain(test_rows) if test_rows else None,
-        typical_gain=typical_provable_gain(test_rows) if test_rows else None,
+        **_power(plan, test_rows),
         measured=measured is not None,
         reasoning_tokens=_assumed_reasoning(plan),
     )
@@ -115,7 +119,6 @@ def estimate_rows(plan: Plan, command: str, rows: int, row_cost: Usage, opening:
     """
     budget = budget_for(plan)
     covered = int(min(rows, (budget - opening).fits(row_cost)))
-    compares = command == "compare" and covered > 0
     return Estimate(
         usage=opening + row_cost * covered,
         budget=budget,
@@ -123,8 +126,7 @@ def estimate_rows(plan: Plan, command: str, rows: int, row_cost: Usage, opening:
         command=command,
         rows=rows,
         test_rows=covered,
-        smallest_gain=smallest_provable_gain(covered) if compares else None,
-        typical_gain=typical_provable_gain(covered) if compares else None,
+        **(_power(plan, covered) if command == "compare" else {}),
         reasoning_tokens=_assumed_reasoning(plan),
     )
 
@@ -166,6 +168,20 @@ def budget_to_search(plan: Plan, costs: Sequence[UnitCosts], spent: Usage) -> Us
     for each in costs:
         search += each.search_row * _FIRST_ROWS
     return (spent + search) * (1 / (PLANNED * (1 - TEST_SHARE) * own_share(plan.shares_a_prompt)))
+
+
+def _power(plan: Plan, rows: int) -> dict[str, Any]:
+    """The fields of an estimate that say what so many rows can prove, and how many a margin takes."""
+    fields: dict[str, Any] = {}
+    if rows:
+        fields |= {"smallest_gain": smallest_provable_gain(rows), "typical_gain": typical_provable_gain(rows)}
+    if margin := plan.goal.margin:
+        fields |= {
+            "margin": margin,
+            "fewest_rows": fewest_rows_within(margin),
+            "typical_rows": typical_rows_within(margin),
+        }
+    return fields
 
 
 def _candidate_cost(plan: Plan, costs: Sequence[UnitCosts]) -> Usage:

@@ -8,12 +8,12 @@ from typing import Any
 from burnish.core.errors import OutOfBudget
 from burnish.core.events import Stage
 from burnish.core.prompts import Prompts
-from burnish.core.results import Details, GuardCheck
+from burnish.core.results import SAFE_TO_SHIP, Details, GuardCheck
 from burnish.core.rows import Row
 from burnish.core.scores import Score
 from burnish.core.usage import Budget
 from burnish.evaluation.outcome import Outcome, Paired, scored_pairs, scores_of
-from burnish.evaluation.verdict import paired_test, verdict_of
+from burnish.evaluation.verdict import paired_test
 from burnish.run.context import RunContext
 from burnish.run.result import prompt_fields
 from burnish.run.target_run import TargetRun
@@ -26,7 +26,7 @@ _FIRST_ROWS = 8
 
 async def find_shared(context: RunContext, runs: Sequence[TargetRun], budget: Budget) -> dict[str, Any]:
     """The fields of its result. This comes last, so that no search depends on it when a run is extended."""
-    plan, original = context.plan, context.plan.task.prompts
+    plan, goal = context.plan, context.plan.goal
     searches = [run.search for run in runs if run.search]
     tests = {name: run.test for name, run in zip(_names(runs), runs, strict=True) if run.test}
     if len(searches) < len(runs):
@@ -34,12 +34,13 @@ async def find_shared(context: RunContext, runs: Sequence[TargetRun], budget: Bu
     context.gateway.emit(Stage("One prompt for all the models"))
     for run in runs:
         run.budget.allow_shared(budget)
-    finalist = await _choose(original, searches)
+    finalist = await _choose(searches)
 
-    tested = {name: test.pairs(finalist, await test.run(finalist)) for name, test in tests.items()}
+    met = {name: await test.run(finalist) for name, test in tests.items()}
+    tested = {name: test.pairs(finalist, met[name]) for name, test in tests.items()}
     common = set.intersection(*({pair.row for pair in pairs} for pairs in tested.values()))
     tested = {name: [pair for pair in pairs if pair.row in common] for name, pairs in tested.items()}
-    same, look = finalist == original, 1
+    same, look = all(test.is_same(finalist) for test in tests.values()), 1
     guards: list[GuardCheck] = []
     if not same:
         scores = [[(pair.before.score, pair.after.score) for pair in pairs] for pairs in tested.values()]
@@ -51,9 +52,10 @@ async def find_shared(context: RunContext, runs: Sequence[TargetRun], budget: Bu
     objective = next(iter(tests.values())).objective
     by_model = {name: paired_test(objective, pairs, look=look, same=same) for name, pairs in tested.items()}
     pooled = [_pooled(row) for row in zip(*tested.values(), strict=True)]
-    overall = paired_test(objective, pooled, look=look, same=same)
-    verdict = verdict_of(overall, guards)
-    if verdict == "better" and any((each.gain or 0) < 0 for each in by_model.values()):
+    overall = paired_test(objective, pooled, look=look, same=same, margin=goal.margin)
+    savings = [test.saving(finalist, met[name]) for name, test in tests.items()]
+    verdict = goal.verdict(overall, guards, cheaper=all(each and each.cheaper for each in savings))
+    if verdict in SAFE_TO_SHIP and any((each.gain or 0) < -goal.margin for each in by_model.values()):
         verdict = "unproven"  # a gain on the mean that one model pays for is not good on all
     return prompt_fields(plan.task, plan.targets[0], finalist, verdict) | {
         "verdict": verdict,
@@ -64,7 +66,7 @@ async def find_shared(context: RunContext, runs: Sequence[TargetRun], budget: Bu
         "by_model": by_model,
         "model": "all the models",
         "details": Details(),
-        **dict.fromkeys(["entropy", "lexical_diversity", "win_rate", "preference"]),
+        **dict.fromkeys(["entropy", "lexical_diversity", "win_rate", "preference", "saving"]),
     }
 
 
@@ -84,12 +86,13 @@ def _pooled(pairs: Sequence[Paired]) -> Paired:
     return Paired(pairs[0].row, pool([pair.before for pair in pairs]), pool([pair.after for pair in pairs]))
 
 
-async def _choose(original: Prompts, searches: Sequence[Search]) -> Prompts:
+async def _choose(searches: Sequence[Search]) -> Prompts:
     """The best on the mean over models, of those that no model is plainly worse with."""
-    entrants = list(dict.fromkeys([original, *(each for search in searches for each in _strongest(search))]))
+    original, seed = searches[0].task.prompts, searches[0].seed.prompts
+    entrants = list(dict.fromkeys([seed, *(each for search in searches for each in _strongest(search))]))
     never_an_example = set.intersection(*(set(search.rows) for search in searches))
     rows = [row for row in searches[0].rows if row in never_an_example]
-    best, depth = original, _FIRST_ROWS
+    best, depth = seed, _FIRST_ROWS
     with suppress(OutOfBudget):
         while len(entrants) > 1 and depth < 2 * max(len(rows), _FIRST_ROWS):
             for search in searches:
@@ -106,7 +109,7 @@ def _total_gain(prompts: Prompts, searches: Sequence[Search], rows: Sequence[Row
     total = 0.0
     for search in searches:
         known = search.evaluator.known
-        pairs = scored_pairs(known(search.seed.prompts), known(prompts), rows)
+        pairs = scored_pairs(known(search.task.prompts), known(prompts), rows)
         before, after = scores_of(pair.before for pair in pairs), scores_of(pair.after for pair in pairs)
         if not pairs or lead(before, after) > 1 or search.objective.objection(prompts, pairs):
             total -= len(searches)
@@ -119,5 +122,5 @@ def _strongest(search: Search) -> list[Prompts]:
     """The finalist, and then whichever lasted longest in the races."""
     shortest_first = sorted(search.candidates, key=lambda each: len(search.task.show(each.prompts)))
     others = sorted(shortest_first, key=lambda each: (each.rows, each.score or 0), reverse=True)
-    ranked = [each for each in (search.best, *others) if each.rows and each is not search.seed]
+    ranked = [each for each in (search.best, *others) if each.rows and each is not search.candidates[0]]
     return list(dict.fromkeys(each.prompts for each in ranked))[:_ENTRANTS_EACH]

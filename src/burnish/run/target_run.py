@@ -9,7 +9,7 @@ from burnish.core.errors import OutOfBudget
 from burnish.core.events import Stage
 from burnish.core.prompts import Prompts
 from burnish.core.results import Details, Test, Tried
-from burnish.core.usage import Budget
+from burnish.core.usage import Budget, Usage
 from burnish.evaluation.held_out import HeldOutTest
 from burnish.providers.function import FunctionBackend
 from burnish.report.export.decoding import Decoding
@@ -87,7 +87,7 @@ class TargetRun:
         testing = await context.evaluator(self.target, "test", meters.test, checks=meters.search)
         optimizer = context.bind(plan.optimizer, meters.search)
         objective = plan.objective(searching)
-        self.test = HeldOutTest(testing, objective, plan.test_rows)
+        self.test = HeldOutTest(testing, objective, plan.test_rows, plan.goal, context.baseline(testing))
         self.search = Search(
             searching, optimizer, objective, plan.procedure, self._plan_for, len(plan.test_rows)
         )
@@ -137,8 +137,11 @@ class TargetRun:
         self._hold_back_test(leader)
         searching, testing = self.search.evaluator, self.test.evaluator
         row = searching.forecast.cost(leader.prompts, 1)
-        original = searching.forecast.cost(self._plan.task.prompts, 1)
-        both = (row + original) * (testing.samples / searching.samples) + testing.scorer.match_cost(1)
+        both = (
+            row * (testing.samples / searching.samples)
+            + self._original_cost(1)
+            + testing.scorer.match_cost(1)
+        )
         proposal = self.search.optimizer.cost(leader.prompts)
         costs = UnitCosts(row, both, proposal, self.budget.search.used, leader is self.search.seed)
         self._forecaster.learn(self._number, costs)
@@ -149,16 +152,23 @@ class TargetRun:
         searching, testing = self.search.evaluator, self.test.evaluator
         original, rows = self._plan.task.prompts, len(self.test.rows)
         more_samples = testing.samples / searching.samples
-        scoring = searching.forecast.cost(leader.prompts, rows) + searching.forecast.cost(
-            original, rows - self._tested
-        )
-        self.budget.hold_back_for_test(scoring * more_samples + testing.scorer.match_cost(rows))
+        scoring = searching.forecast.cost(leader.prompts, rows) * more_samples
+        scoring += self._original_cost(rows - self._tested)
+        self.budget.hold_back_for_test(scoring + testing.scorer.match_cost(rows))
         testing.forecast.start_from(searching.forecast.cost(original, 1) * more_samples)
+
+    def _original_cost(self, rows: int) -> Usage:
+        """On so many test rows. A baseline model meets no search row, so its cost stays a guess."""
+        assert self.search and self.test
+        searching, testing, plan = self.search.evaluator, self.test.evaluator, self._plan
+        if plan.baseline:
+            return plan.row_cost(plan.baseline, "test") * rows
+        return searching.forecast.cost(plan.task.prompts, rows) * (testing.samples / searching.samples)
 
     def fields(self) -> dict[str, Any]:
         """The fields of a `Result` that belong to this model."""
         plan, finalist = self._plan, self.finalist
-        fields: dict[str, Any] = {"verdict": "untested", "test": Test()}
+        fields: dict[str, Any] = {"verdict": "untested", "test": Test(margin=plan.goal.margin)}
         if self.search and self.test:
             fields = self._findings(self.search, self.test)
         return {
@@ -176,7 +186,7 @@ class TargetRun:
         evidence = test.evidence(finalist, self._tested)
         scores = [(pair.before.score, pair.after.score) for pair in evidence.get("pairs", ())]
         look = 1
-        if scores and finalist != task.prompts:
+        if scores and not test.is_same(finalist):
             look = self._context.look(str(self._number), finalist, scores)
         details = Details(
             candidates=[_tried(candidate, task) for candidate in search.candidates],

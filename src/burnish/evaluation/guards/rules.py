@@ -22,12 +22,13 @@ _BINDING = re.compile(
 )
 # What stays even where the prompt is to be shortened: duties, bans, conditions and the form of reply.
 _HARD = re.compile(
-    r"\b(?:never|always|must|only|exactly|if|unless|except|avoid|forbidden|json|(?:do|should|may) not)\b"
-    r"|\b(?:don|shouldn)['’]t\b|^\W*(?:when|whenever|no|reply|respond|answer|return|output)\b"
+    r"\b(?:never|always|must|only|exactly|if|unless|except|avoid|forbidden|prohibited|json)\b"
+    r"|\b(?:do|should|may)(?: not|n['’]t)\b|^\W*(?:when|whenever|no|reply|respond|answer|return|output)\b"
     r"|必须|不要|不得|禁止|绝不|只|如果",
     re.IGNORECASE,
 )
 _HEADS_RULES = re.compile(r"\b(?:rules?|constraints?|requirements?|format)\b", re.IGNORECASE)
+_HEADS_BANS = re.compile(r"\b(?:never|not|avoid|forbidden|prohibited)\b|n['’]t", re.IGNORECASE)
 _BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s")
 _PERSONA = re.compile(r"you(?: are|'re) (?:an?|the)\b", re.IGNORECASE)
 _LIST_ITEM = r"""["'`]?[\w&+-]+["'`]?"""
@@ -77,7 +78,7 @@ class RulesGuard(Guard):
             missing = [
                 each
                 for each in self._lost_sentences(prompts)
-                if each in own and each.text not in self._harmful and not self._is_conditional(each, name)
+                if each in own and each.text not in self._harmful and not self._needs_its_place(each, name)
             ]
             if len(missing) <= _MOST_ON_PURPOSE:
                 self._dropped.update(each.text for each in missing if self._can_go(each))
@@ -153,9 +154,11 @@ class RulesGuard(Guard):
         missing = [label for label in self._listed_labels if not _names(text, label)]
         return missing[0] if 0 < len(missing) <= len(self._listed_labels) - 2 else None
 
-    def _is_conditional(self, sentence: Sentence, name: str) -> bool:
-        """Whether it stands in a template's logic. Put back outside that, it would hold for every row."""
+    def _needs_its_place(self, sentence: Sentence, name: str) -> bool:
+        """Whether it stands in a template's logic or a list of bans. Put back alone, it would mislead."""
         text = self.task.prompts[name]
+        if sentence in _items_under(_HEADS_BANS, text):
+            return True
         start = text.find(sentence.text)
         later = [slot for slot in self.task.template.names(text) if slot.start >= start]
         own = [slot for slot in later if slot.start < start + len(sentence.text)]
@@ -224,16 +227,22 @@ class HardRulesGuard(RulesGuard):
 
 
 def hard_rules_in(text: str) -> list[Sentence]:
-    """The sentences that bind by their own words, and the lists under a line such as "Never do these:"."""
-    found: list[Sentence] = []
-    in_rules = False
-    for line in text.splitlines():
-        said, is_item = sentences(line), _BULLET.match(line)
-        found += [each for each in said if (in_rules and is_item) or _HARD.search(each.text)]
-        if said and not is_item:
+    """The sentences that bind by their own words, and the lists under a line such as "Rules:"."""
+    listed = _items_under(_HARD, text) + _items_under(_HEADS_RULES, text)
+    return [each for each in sentences(text) if _HARD.search(each.text) or each in listed]
+
+
+def _items_under(heading: re.Pattern[str], text: str) -> list[Sentence]:
+    """The sentences of each list whose heading has this pattern."""
+    items: list[Sentence] = []
+    is_under = False
+    for line in filter(str.strip, text.splitlines()):
+        if not _BULLET.match(line):
             is_heading = line.startswith("#") or line.rstrip("* ").endswith(":")
-            in_rules = is_heading and bool(_HARD.search(said[-1].text) or _HEADS_RULES.search(said[-1].text))
-    return found
+            is_under = is_heading and bool(heading.search(line))
+        elif is_under:
+            items += sentences(line)
+    return items
 
 
 def _names(text: str, label: str) -> bool:
