@@ -5,6 +5,7 @@ from typing import Any, Literal, Unpack
 
 from burnish.api import rewriting, scoring
 from burnish.api.calling import PromptSource, read_settings
+from burnish.api.comparing import Side, plan_comparison
 from burnish.api.keywords import Keywords
 from burnish.core.errors import InputError, did_you_mean
 from burnish.core.events import Announcer, Estimate, Listener
@@ -19,8 +20,8 @@ def estimate(
     data: object = None,
     *,
     command: Literal["optimize", "eval", "compare", "probe", "rewrite"] = "optimize",
-    first: PromptSource = None,
-    second: PromptSource = None,
+    first: Side = None,
+    second: Side = None,
     turns: Sequence[str] | str = (),
     on_event: Listener | None = None,
     **settings: Unpack[Keywords],
@@ -31,8 +32,8 @@ def estimate(
         prompt: The user message, with {column} placeholders; or the `Path` of a file that holds it.
         data: The rows: a file's path, a list of dicts or a data frame.
         command: The one to estimate.
-        first: For "compare", the prompt in use.
-        second: For "compare", the one that is to replace it.
+        first: For "compare", what is in use.
+        second: For "compare", what is to replace it.
         turns: For "rewrite", the user's turns.
         on_event: Called with each notice.
         settings: Those of a task file.
@@ -44,7 +45,7 @@ def estimate(
     if command == "rewrite":
         return estimating.estimate_turns(rewriting.plan_rewrite(turns, with_prompt | {"data": data}, emit))
     if command == "compare":
-        plan, _ = scoring.plan_comparison(first, second, data, with_prompt, emit)
+        plan, _ = plan_comparison(first, second, data, with_prompt, emit)
     else:
         plan = make_plan(read_settings(prompt, data, settings, emit), command, emit)
     if command == "optimize":

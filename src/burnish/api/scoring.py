@@ -1,21 +1,19 @@
 """The commands that score prompts without searching: evaluate, compare and probe."""
 
-import os
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
-from typing import Any, Unpack
+from typing import Unpack
 
 from burnish.api.blocking import blocking
-from burnish.api.calling import PromptSource, names_a_file, read_settings
+from burnish.api.calling import PromptSource, read_settings
+from burnish.api.comparing import Side, plan_comparison
 from burnish.api.keywords import CompareKeywords, Keywords
-from burnish.core.errors import InputError, OutOfBudget
+from burnish.core.errors import OutOfBudget
 from burnish.core.events import Announcer, Estimate, Listener, Notice, Stage
 from burnish.core.prompts import Prompts
 from burnish.core.results import Comparison, Details, Evaluation, Probe
 from burnish.core.rows import Row
-from burnish.data.files import expand_user, read_text
 from burnish.data.split import stratified
 from burnish.evaluation.evaluator import Evaluator
 from burnish.evaluation.held_out import HeldOutTest
@@ -23,10 +21,8 @@ from burnish.run.choose import make_plan
 from burnish.run.context import open_evaluator
 from burnish.run.estimate import check_cost, estimate_rows, pair_cost
 from burnish.run.plan import Plan
+from burnish.search.reach import refuse_unreached
 from burnish.search.shaping.probe import guided, question_cost, run_probe
-from burnish.task.chat import SYSTEM, USER
-from burnish.task.settings import Settings
-from burnish.task.task import load_rival
 
 _PROBE_QUESTIONS = 20
 _FIRST_ROWS = 16  # that are scored to learn what a row costs
@@ -74,31 +70,36 @@ async def evaluate_async(
 
 
 async def compare_async(
-    first: PromptSource,
-    second: PromptSource,
+    first: Side = None,
+    second: Side = None,
     data: object = None,
     *,
     on_event: Listener | None = None,
     **settings: Unpack[CompareKeywords],
 ) -> Comparison:
-    """A paired test of one prompt against another, on all the rows.
+    """A paired test of one prompt, model or run against another, on all the rows.
 
-    They are user messages, unless `edit` is "system" or a `prompt` setting already gives the user message.
+    Two prompts are user messages, unless `edit` is "system" or a `prompt` setting already gives that.
 
     Args:
-        first: The prompt in use, as text or as the `Path` of a file.
-        second: The one that is to replace it.
+        first: What is in use: a prompt, as text or as the `Path` of a file; a program's prompts, as a dict or
+            the `Path` of a folder; or a run, as its result or the `Path` of its folder.
+        second: What is to replace it. To compare two models on one prompt, leave it out.
         data: The rows: a file's path, a list of dicts or a data frame.
         on_event: Called with each notice and stage.
-        settings: Those of a task file.
+        settings: Those of a task file. `model` may name two. A `margin` allows the verdict `no_worse`.
     """
     emit = Announcer(on_event)
     plan, after = plan_comparison(first, second, data, settings, emit)
     emit(guess := first_guess(plan, "compare"))
     async with open_evaluator(plan, emit, "test", guess.budget) as (context, evaluator):
         # In stratified order, however many rows the budget covers are a fair sample.
-        test = HeldOutTest(evaluator, plan.objective(evaluator), stratified(plan.task.rows))
+        rows = stratified(plan.task.rows)
+        test = HeldOutTest(evaluator, plan.objective(evaluator), rows, plan.goal, context.baseline(evaluator))
         tested = await _cover(plan, "compare", test, after)
+    if plan.settings.has_program:  # a text that the program never sent would pass as no worse
+        changed = [name for name in after if after[name] != plan.task.prompts[name]]
+        refuse_unreached(changed, list(test.baseline.known(plan.task.prompts).values()))
     test.rows = sorted(test.rows[:tested], key=lambda row: row.number)
     checks = list(evaluator.scorer.checks)
     return Comparison(
@@ -137,27 +138,6 @@ async def probe_async(
 evaluate = blocking(evaluate_async)
 compare = blocking(compare_async)
 probe = blocking(probe_async)
-
-
-def plan_comparison(
-    first: PromptSource, second: PromptSource, data: object, settings: Mapping[str, Any], emit: Listener
-) -> tuple[Plan, Prompts]:
-    """A plan for the first prompt, and the prompts with the second. The arguments are those of `compare`."""
-    old, new = _text(first), _text(second)
-    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
-    read = read_settings(
-        given.get("prompt"), data, {key: given[key] for key in given if key != "prompt"}, emit
-    )
-    part = _compared_part(read, set(given))
-    setting = "system" if part == SYSTEM else "prompt"
-    no_file: dict[str, Any] = {"system_file": None} if part == SYSTEM else {"prompt_file": ()}
-    plan = make_plan(read.model_copy(update={setting: old, **no_file}), "compare", emit)
-    if not plan.task.file:
-        emit(Notice(f"Comparing them as {part} messages{'' if read.edit else ' (see --edit)'}."))
-    after = load_rival(plan.whole, setting, new)
-    if fault := plan.targets[0].program.fault(after):
-        raise InputError(fault)
-    return plan, after
 
 
 def first_guess(plan: Plan, command: str) -> Estimate:
@@ -209,22 +189,3 @@ async def _cover_questions(plan: Plan, evaluator: Evaluator) -> list[Row]:
             await evaluator.measure(entrants, more)
             done += len(more)
     return rows[:done]
-
-
-def _compared_part(settings: Settings, given: set[str]) -> str:
-    """The message that the caller did not give; in a task file, the one that a search would rewrite."""
-    taken = {USER: given & {"prompt", "prompt_file"}, SYSTEM: given & {"system", "system_file"}}
-    in_file = (settings.system or settings.system_file) and not taken[SYSTEM]
-    part = settings.edit or (SYSTEM if taken[USER] or in_file else USER)
-    if part == "both" or taken[part]:
-        raise InputError("The two prompts are one message, user or system. Give only the other beside them.")
-    return part
-
-
-def _text(prompt: PromptSource) -> str:
-    if names_a_file(prompt):
-        raise InputError(f"{prompt} is a file. To use what it holds, pass it as a Path.")
-    text = read_text(expand_user(prompt)) if isinstance(prompt, os.PathLike) else prompt or ""
-    if not text.strip():
-        raise InputError(f"{prompt or 'A prompt to compare'} is empty. Write the prompt in it.")
-    return text.rstrip("\n")

@@ -27,8 +27,8 @@ from burnish.cli.usage import Command
 _SCORING = ("Prompt", "Program", "Rows", "Metric", "Judge and entropy", "Model")
 _RUN = [*settings("Budget and run", without=["out", "track"]), TRUST, JSON]
 _A_AND_B = [
-    click.Argument(["first"], type=FILE, metavar="A.txt"),
-    click.Argument(["second"], type=FILE, metavar="B.txt"),
+    click.Argument(["first"], required=False, type=FILE, metavar="[A]"),
+    click.Argument(["second"], required=False, type=FILE, metavar="[B]"),
 ]
 _REWRITING = settings(
     *("prompt", "prompt_file", "system", "system_file", "data", "sheet", "input"),
@@ -76,26 +76,40 @@ def evaluate(
 
 
 @click.command(
-    cls=Command, params=[*_A_AND_B, TASK_FILE, *settings(*_SCORING), *_RUN, DRY_RUN, FAIL_IF_WORSE, SUMMARY]
+    cls=Command,
+    params=[
+        *_A_AND_B,
+        TASK_FILE,
+        *settings(*_SCORING, "margin", "baseline_model"),
+        *_RUN,
+        DRY_RUN,
+        FAIL_IF_WORSE,
+        SUMMARY,
+    ],
 )
 def compare(
-    first: str,
-    second: str,
+    first: str | None,
+    second: str | None,
     as_json: bool,
     dry_run: bool,
     fail_if_worse: bool | None,
     summary: str | None,
     **flags: Any,
 ) -> None:
-    """A paired test of prompt B against prompt A.
+    """A paired test of B against A: two prompts, models or runs.
 
-    The two files hold user messages. They hold system messages with `--edit system`, with `--prompt`, or
-    where the task file has a system message.
+    Two files hold user messages. They hold system messages with `--edit system`, with `--prompt`, or where
+    the task file has a system message. Two folders are runs, or hold the prompt files of a `--run` program.
+    To compare two models on one prompt, leave out A and B, and give `--model` twice.
     """
     from burnish.cli import gate
 
-    function = _dry("compare") if dry_run else burnish.compare
-    result = run(function, as_json, first=Path(first), second=Path(second), **_or_task_here(flags))
+    if first and not second and Path(first).suffix.lower() in (".yaml", ".yml"):
+        flags["task"], first = first, None
+    if not (first and Path(first, "result.json").exists()):  # a run has a task of its own
+        flags = _or_task_here(flags)
+    sides = {"first": first and Path(first), "second": second and Path(second)}
+    result = run(_dry("compare") if dry_run else burnish.compare, as_json, **sides, **flags)
     if not dry_run:
         gate.conclude(result, gate.not_worse(result) if fail_if_worse else None, summary)
 

@@ -9,10 +9,11 @@ from burnish.core.prompts import Prompts
 from burnish.core.results import Change, Pair, Saving, WinRate
 from burnish.core.rows import Row
 from burnish.core.usage import Usage
+from burnish.data.images import thumbnails
 from burnish.evaluation.evaluator import Evaluator
 from burnish.evaluation.guards.coverage import slices
 from burnish.evaluation.objective import Objective
-from burnish.evaluation.outcome import Paired, doubtful_losses, scored_pairs
+from burnish.evaluation.outcome import Paired, doubtful_losses, scored_pairs, with_retrieved
 from burnish.evaluation.saving import RowCosts, row_costs, saving
 from burnish.evaluation.verdict import Goal, change, paired_test, win_rate
 from burnish.scoring.scorer import Match, Pairing
@@ -74,8 +75,8 @@ class HeldOutTest:
         for evaluator, sent in self._batches(after):
             await evaluator.measure(sent, rows)
         if pairings := self._pairings(after, self._unmatched(after, rows)):
-            matches = await self.evaluator.scorer.matches(pairings)
-            self._matches[after].update(zip((pairing.row for pairing in pairings), matches, strict=False))
+            matches = await self.evaluator.scorer.matches(list(pairings.values()))
+            self._matches[after].update(zip(pairings, matches, strict=False))
 
     def pairs(self, after: Prompts, tested: int) -> list[Paired]:
         """The rows that a verdict rests on, in their order."""
@@ -114,10 +115,10 @@ class HeldOutTest:
         pairs = [
             Pair(row.number, row.input, row.target, old[row].record(), new[row].record()) for row in rows
         ]
-        if not (scored := self._scored_rows(after, tested)):
-            return {"pairs": pairs}
-        old_costs, new_costs = self._row_costs(after, scored)
-        return {"pairs": pairs, "per_1000_calls": (old_costs.per_1000, new_costs.per_1000)}
+        fields: dict[str, Any] = {"pairs": pairs, "images": thumbnails(rows)}
+        if scored := self._scored_rows(after, tested):
+            fields["per_1000_calls"] = tuple(costs.per_1000 for costs in self._row_costs(after, scored))
+        return fields
 
     def _scored_rows(self, after: Prompts, tested: int) -> list[Row]:
         """Costs are compared on these, since a call that failed would look cheap."""
@@ -139,14 +140,19 @@ class HeldOutTest:
         matched = self._matches[after]
         return [row for row in rows if row not in matched]
 
-    def _pairings(self, after: Prompts, rows: Sequence[Row]) -> list[Pairing]:
+    def _pairings(self, after: Prompts, rows: Sequence[Row]) -> dict[Row, Pairing]:
         pairs = scored_pairs(self._old, self.evaluator.known(after), rows)
-        return [Pairing(row, new.outputs[0], old.outputs[0]) for row, old, new in pairs]
+        return {
+            row: Pairing(
+                with_retrieved(row, new.rollouts[0], old.rollouts[0]), new.outputs[0], old.outputs[0]
+            )
+            for row, old, new in pairs
+        }
 
     def _win_rate(self, after: Prompts, rows: Sequence[Row]) -> WinRate | None:
         matches = self._matches[after]
         pairings = self._pairings(after, [row for row in rows if row in matches])
-        return win_rate([matches[pairing.row] for pairing in pairings], pairings)
+        return win_rate([matches[row] for row in pairings], list(pairings.values()))
 
     def _row_costs(self, after: Prompts, rows: Sequence[Row]) -> tuple[RowCosts, RowCosts]:
         return row_costs(self.baseline, self._before, rows), row_costs(self.evaluator, after, rows)

@@ -18,7 +18,7 @@ from burnish.runtime.gateway import Gateway
 from burnish.runtime.journal import Journal
 from burnish.runtime.meters import Meter
 from burnish.runtime.model import BoundModel, ModelConfig, Phase, bind
-from burnish.task.chat import messages_of
+from burnish.task.chat import message_texts, messages_of
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ class RunContext:
 
     def look(self, name: str, finalist: Prompts, scores: object) -> int:
         """Which look at the test rows this is. The journal counts each distinct one that was shown."""
-        shown = repr((messages_of(finalist), scores))
+        other_texts = [text for text in finalist.values() if text not in message_texts(finalist)]
+        shown = repr((messages_of(finalist), scores, *other_texts))
         return self.gateway.journal.enter(f"looks/{name}", hashlib.sha256(shown.encode()).hexdigest())
 
     def _variety(self, meter: Meter) -> Variety:

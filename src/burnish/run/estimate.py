@@ -16,7 +16,6 @@ from burnish.evaluation.stats import (
 from burnish.run.budget import PLANNED, TEST_SHARE, own_share
 from burnish.run.plan import Plan, Target
 from burnish.runtime.model import ModelConfig
-from burnish.scoring.judge.check import CALLS_PER_PAIR, PAIRS
 from burnish.search.proposing.optimizer import proposal_cost
 from burnish.search.racing import race_size
 from burnish.search.schedule import Pace, round_sizes, usual_pace
@@ -73,7 +72,7 @@ def pair_cost(plan: Plan, target: Target) -> Usage:
 
 def check_cost(plan: Plan, target: Target) -> Usage:
     """Of making sure that the scorer is sound, which only a judge needs."""
-    return plan.grading.call_cost("search", plan.lengths(target), 1) * (PAIRS * CALLS_PER_PAIR)
+    return plan.grading.check_cost(plan.lengths(target))
 
 
 def estimate(plan: Plan, budget: Budget, measured: Sequence[UnitCosts] | None = None) -> Estimate:

@@ -8,7 +8,7 @@ from burnish.core import __version__
 from burnish.core.errors import OutOfBudget
 from burnish.core.events import Stage
 from burnish.core.prompts import Prompts
-from burnish.core.results import Details, Test, Tried
+from burnish.core.results import Details, Test
 from burnish.core.usage import Budget, Usage
 from burnish.evaluation.held_out import HeldOutTest
 from burnish.providers.function import FunctionBackend
@@ -18,12 +18,11 @@ from burnish.run.context import RunContext
 from burnish.run.estimate import UnitCosts
 from burnish.run.forecaster import Forecaster
 from burnish.run.plan import Target
-from burnish.run.result import prompt_fields
+from burnish.run.result import prompt_fields, search_fields
 from burnish.runtime.model import LONG_REASONING, ModelConfig
 from burnish.search.candidate import Candidate
 from burnish.search.search import Search
 from burnish.search.shaping.opening import PROBE
-from burnish.task.task import Task
 
 _FIRST_ROWS = 12  # the most that the original meets before the method starts
 _TRIAL_ROWS = 4  # of those, the ones that go first where the budget is tight
@@ -182,15 +181,14 @@ class TargetRun:
         }
 
     def _findings(self, search: Search, test: HeldOutTest) -> dict[str, Any]:
-        task, finalist = self._plan.task, self.finalist
+        finalist = self.finalist
         evidence = test.evidence(finalist, self._tested)
         scores = [(pair.before.score, pair.after.score) for pair in evidence.get("pairs", ())]
         look = 1
         if scores and not test.is_same(finalist):
             look = self._context.look(str(self._number), finalist, scores)
         details = Details(
-            candidates=[_tried(candidate, task) for candidate in search.candidates],
-            rounds=search.history,
+            **search_fields(search),
             judge_checks=list(dict.fromkeys(search.evaluator.scorer.checks + test.evaluator.scorer.checks)),
             probe=search.memory.get(PROBE),
             **evidence,
@@ -209,18 +207,4 @@ def _decoding(target: ModelConfig) -> Decoding:
         max_tokens=None if target.options or target.default_cap else target.max_tokens,
         reasoning=target.reasoning,
         response_schema=json.loads(target.schema) if target.schema else None,
-    )
-
-
-def _tried(candidate: Candidate, task: Task) -> Tried:
-    return Tried(
-        id=candidate.id,
-        round=candidate.round,
-        origin=candidate.origin,
-        parents=tuple(parent.id for parent in candidate.parents),
-        prompt=task.show(candidate.prompts),
-        score=candidate.score,
-        rows=candidate.rows,
-        entropy=candidate.entropy,
-        fate=candidate.fate,
     )

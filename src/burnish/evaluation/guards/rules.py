@@ -204,7 +204,7 @@ class RulesGuard(Guard):
         return "\n".join(prompts.values())
 
 
-class HardRulesGuard(RulesGuard):
+class ShorteningGuard(RulesGuard):
     """For a prompt that is meant to get shorter. Explanations may go, but not rules, labels or wrappers."""
 
     def __init__(self, task: Task, scorer: Scorer) -> None:

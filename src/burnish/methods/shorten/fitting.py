@@ -4,7 +4,7 @@ from burnish.core.events import Notice
 from burnish.core.prompts import Prompts
 from burnish.evaluation.guards.rules import hard_rules_in
 from burnish.methods.shorten import CONDENSE
-from burnish.methods.shorten.passages import passages, without
+from burnish.methods.shorten.passages import Passage, passages, without
 from burnish.methods.shorten.trial import TRIAL_ROWS
 from burnish.scoring.answers.extract import words
 from burnish.search.search import Search
@@ -38,7 +38,7 @@ def _cut_to_fit(search: Search) -> Prompts:
     """Without its last sentences. Those that give a hard rule go only when no others are left."""
     task = search.task
     rules = {rule.text for text in task.prompts.values() for rule in hard_rules_in(text)}
-    cut = []
+    cut: list[Passage] = []
     for passage in sorted(passages(task, task.prompts), key=lambda each: (each.text in rules, -each.start)):
         shorter = without(task.prompts, [*cut, passage])
         if search.vetting.mend(shorter) == shorter:

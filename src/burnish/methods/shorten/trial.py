@@ -72,7 +72,8 @@ async def choose_finalist(search: Search) -> None:
 
 def _leaders(search: Search) -> list[Candidate]:
     """The last few, shortest first. Each is the parent of the one that followed it."""
-    leaders, leader = [], search.best
+    leaders: list[Candidate] = []
+    leader = search.best
     while leader.parents and len(leaders) < _FINALISTS:
         leaders.append(leader)
         leader = leader.parents[0]
