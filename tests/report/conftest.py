@@ -23,6 +23,7 @@ def runs(tmp_path_factory):
             burnish.optimize(world.SEED, world.rows(150), model=model, budget_calls=700),
             burnish.optimize(
                 system="Be a writer.",
+                requirements="Be vivid.",
                 data=world.questions(30),
                 model=model,
                 encoder=server.model,
@@ -39,6 +40,17 @@ def labelled(runs):
 @pytest.fixture
 def judged(runs):
     return runs[1]
+
+
+@pytest.fixture
+def long(labelled):
+    """The labelled run, as if one sentence in the middle of 400 words had been replaced."""
+    rules = [f"Rule {n} says what to do with a ticket of kind {n}." for n in range(36)]
+    old, new = (
+        " ".join([*rules[:30], middle, *rules[30:]]) for middle in ("Never copy card numbers.", world.MAGIC)
+    )
+    texts = {"original_prompts": {"user": old}, "candidate_prompts": {"user": new}}
+    return labelled.model_copy(update={"original_prompt": old, "candidate": new, **texts})
 
 
 @pytest.fixture(scope="module")

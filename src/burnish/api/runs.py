@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from burnish.core.results import FORMAT
 from burnish.data.files import expand_user, read_bytes, write_text
 from burnish.report import render_report
 from burnish.report.export import render_export
+from burnish.report.phrases import without_address
 from burnish.run.result import Result
 from burnish.run.storage.folder import JOURNAL, RESULT
 from burnish.run.storage.snapshot import Snapshot
@@ -61,10 +61,6 @@ def model_names(setting: Any) -> list[str]:
     models = setting if isinstance(setting, list) else [setting]
     names = [each.get("model") if isinstance(each, dict) else each for each in models]
     return [without_address(name) for name in names if name]
-
-
-def without_address(model: str) -> str:
-    return re.split(r"@(?=https?://)", model)[0]
 
 
 def forget(folder: Path) -> None:

@@ -7,12 +7,23 @@ from pathlib import Path
 
 from burnish.cli.terminal import Terminal, typed
 from burnish.core.events import Estimate
-from burnish.core.results import PREFERENCES, Comparison, Evaluation, Optimization, Probe, Record, Rewrite
+from burnish.core.results import (
+    PREFERENCES,
+    SAFE_TO_SHIP,
+    Comparison,
+    Evaluation,
+    Optimization,
+    Probe,
+    Record,
+    Rewrite,
+)
 from burnish.report.phrases import (
     count,
+    describe_cost,
     describe_estimate,
     describe_evaluation,
     describe_evidence,
+    describe_files,
     describe_usage,
     describe_verdict,
     describe_win_rate,
@@ -21,11 +32,13 @@ from burnish.report.phrases import (
 
 _COLOURS = {
     "better": "bold green",
+    "no_worse": "bold green",
     "risky": "bold red",
     "unproven": "bold yellow",
     "no_gain": "bold",
     "untested": "bold yellow",
 }
+_LONGEST_SHOWN_WHOLE = 1000  # characters of a prompt
 _REWRITES = {
     "better": "The rewritten turns get better answers.",
     "unproven": "The rewritten turns are ahead, but that could be chance.",
@@ -63,6 +76,8 @@ def _estimate(result: Estimate, terminal: Terminal) -> None:
 @_show.register
 def _comparison(result: Comparison, terminal: Terminal) -> None:
     _verdict(result, terminal)
+    for line in describe_cost(result):
+        terminal.say(line)
     terminal.say(f"Spent: {describe_usage(result.usage)}", "dim")
 
 
@@ -72,13 +87,14 @@ def _optimization(result: Optimization, terminal: Terminal) -> None:
         if result.models:
             terminal.say(f"\n{each.model} ({each.run_dir})", "bold underline")
         _verdict(each, terminal, gap=not result.models)
-        if each.verdict == "better":
-            terminal.quote("The new prompt (prompt.txt):", each.prompt)
-        elif each.candidate != each.original_prompt:
-            terminal.quote("The finalist (candidate.txt). prompt.txt keeps the original:", each.candidate)
-    terminal.say(f"\nSpent: {describe_usage(result.usage)}", "dim")
+        _changes(each, terminal)
+        terminal.say()
+        for line in describe_cost(each):
+            terminal.say(line)
+        terminal.say(describe_files(each, f"{typed(each.run_dir)}/"))
+    terminal.say("\n" * bool(result.models) + f"Spent: {describe_usage(result.usage)}", "dim")
     terminal.say(f"Report: {Path(result.run_dir) / 'report.html'}")
-    if result.verdict == "better" and not result.models:
+    if result.verdict in SAFE_TO_SHIP and not (result.has_program or result.models):
         terminal.say(f"Next: burnish export {typed(result.run_dir)} --format openai")
 
 
@@ -93,7 +109,7 @@ def _evaluation(result: Evaluation, terminal: Terminal) -> None:
 
 @_show.register
 def _probe(result: Probe, terminal: Terminal) -> None:
-    terminal.say(f"\n{'Guidance':<14}{'Quality':>8}{'Entropy':>9}{'Lexical':>9}", "bold")
+    terminal.say(f"\n{'Guidance':<14}{'Quality':>8}{'Entropy':>9}{'Wording':>9}", "bold")
     for each in result.styles:
         terminal.say(
             f"{each.style:<14}{each.quality:>8.1%}{each.entropy:>9.2f}{each.lexical_diversity:>9.2f}"
@@ -120,8 +136,30 @@ def _rewrite(result: Rewrite, terminal: Terminal) -> None:
     )
     if result.win_rate:
         terminal.say(describe_win_rate(result.win_rate))
-    terminal.say(f"Entropy: {result.entropy[0]:.2f} → {result.entropy[1]:.2f}")
+    terminal.say(f"Variety of meaning (entropy): {result.entropy[0]:.2f} → {result.entropy[1]:.2f}")
     terminal.say(f"Spent: {describe_usage(result.usage)}", "dim")
+
+
+def _changes(result: Optimization, terminal: Terminal) -> None:
+    """A short text whole, so that it can be copied. Of a long one, only what changed."""
+    from burnish.report import diff
+
+    texts = diff.texts(result)
+    for text in texts:
+        if text.old == text.new:
+            continue
+        if len(text.new) <= _LONGEST_SHOWN_WHOLE:
+            terminal.quote(f"{text.title}, as rewritten:", text.new)
+            continue
+        terminal.say(f"\n{text.title}, what changed:", "bold")
+        for old, new in diff.passages(text.old, text.new):
+            for line in old.splitlines():
+                terminal.say(f"- {line}", "red")
+            for line in new.splitlines():
+                terminal.say(f"+ {line}", "green")
+    if removed := diff.removals(texts):
+        terminal.say("\nRemoved from the original:", "bold")
+        terminal.say("\n".join(f"- {sentence}" for sentence in removed), "red")
 
 
 def _verdict(result: Comparison, terminal: Terminal, *, gap: bool = True) -> None:

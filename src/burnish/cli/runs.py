@@ -14,7 +14,7 @@ from burnish.cli.usage import Choice, Command
 if TYPE_CHECKING:
     from burnish.api.runs import PastRun
 
-FORMATS = ("text", "openai", "anthropic", "langchain", "promptfoo")
+FORMATS = ("text", "openai", "anthropic", "langchain", "promptfoo", "json", "diff")
 
 
 @click.command(cls=Command)

@@ -1,9 +1,10 @@
 """Results in plain sentences, for the terminal, the page and a pull request alike."""
 
+import re
 from pathlib import PureWindowsPath  # which reads either kind of slash
 
 from burnish.core.events import Estimate
-from burnish.core.results import Comparison, Evaluation, Optimization, WinRate
+from burnish.core.results import SAFE_TO_SHIP, Comparison, Evaluation, Optimization, WinRate
 from burnish.core.usage import Usage
 
 _MOST_LOWER = 5
@@ -19,6 +20,19 @@ def points(gain: float) -> str:
 
 def dollars(usd: float) -> str:
     return "under $0.0001" if 0 < usd < 0.0001 else f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}"
+
+
+def percent_change(before: float, after: float) -> str:
+    if before == after:
+        return "0%"
+    if not before:
+        return "from none"
+    share = after / before - 1
+    return f"{share:+,.0%}" if abs(share) >= 0.01 else f"{share:+.1%}"
+
+
+def without_address(model: str) -> str:
+    return re.split(r"@(?=https?://)", model)[0]
 
 
 def folder_of(part: Optimization, whole: Optimization) -> str:
@@ -60,6 +74,15 @@ def _describe_power(estimate: Estimate) -> str:
     rows = count(estimate.test_rows, "held-out row" if estimate.command == "optimize" else "row")
     if not estimate.test_rows and estimate.command == "optimize":
         return "No rows are held out, so the result will be untested."
+    if estimate.margin and estimate.fewest_rows:
+        usual_rows = f", and typically {estimate.typical_rows:,}" if estimate.typical_rows else ""
+        advice = ""
+        if estimate.test_rows < estimate.fewest_rows:
+            advice = " That is too few: add rows, or raise --margin or the budget."
+        return (
+            f"To prove a loss under {_margin(estimate.margin)} takes at least {estimate.fewest_rows:,} rows"
+            f"{usual_rows}. This run has {rows}.{advice}"
+        )
     if estimate.smallest_gain is None:
         return f"{rows} cannot prove any gain."
     least, usual = estimate.smallest_gain * 100, (estimate.typical_gain or 1) * 100
@@ -67,53 +90,131 @@ def _describe_power(estimate: Estimate) -> str:
     return f"The smallest gain that {rows} can prove is {least:.1f} points{more}."
 
 
+def _margin(margin: float) -> str:
+    return "1 point" if margin == 0.01 else f"{margin * 100:g} points"
+
+
 def is_worse(result: Comparison) -> bool:
-    """Whether the whole interval of the gain is below zero."""
-    return result.test.interval is not None and result.test.interval[1] < 0
+    """Whether the whole interval of the gain is below zero, or below the loss that is allowed."""
+    return result.test.interval is not None and result.test.interval[1] < -result.test.margin
+
+
+def two_sides(result: Comparison) -> bool:
+    """Whether there is anything to compare: another prompt, or another model."""
+    if isinstance(result, Optimization) and not result.baseline_model:
+        return result.candidate != result.original_prompt
+    return True
 
 
 def describe_verdict(result: Comparison) -> str:
     test, searched = result.test, isinstance(result, Optimization)
     new, old = ("The new prompt", "the original") if searched else ("Prompt B", "prompt A")
+    if result.baseline_model:
+        new = f"{new} on {without_address(result.model)}"
+        old = f"{old} on {without_address(result.baseline_model)}"
     if result.verdict == "better":
         return f"{new} beats {old}."
     if result.verdict == "risky":
-        failed = " and ".join(dict.fromkeys(check.name for check in result.guards if not check.held))
-        return f"{new} scores higher than {old}, but is not safe to use. It fails the guard {failed}."
-    if result.verdict == "unproven" and test.interval and test.interval[0] > 0:
-        return f"{new} is ahead on the mean, but behind on one model."
-    if result.verdict == "unproven":
-        more = (
-            f" About {count(test.rows_to_settle, 'test row')} would settle it." if test.rows_to_settle else ""
-        )
-        return f"{new} is ahead, but that could be chance.{more}"
+        failed = " and ".join(dict.fromkeys(f'"{check.name}"' for check in result.guards if not check.held))
+        standing = "scores higher than"
+        if test.margin and test.interval and test.interval[0] <= 0:
+            standing = f"is within {_margin(test.margin)} of"
+        return f"{new} {standing} {old}, but is not safe to use. It fails the guard {failed}."
     if result.verdict == "untested":
         if test.unscored:
             return "No row could be scored for both prompts."
         return "There were too few rows, or too little budget, for a test."
-    if isinstance(result, Optimization) and result.candidate == result.original_prompt:
-        candidates = result.details.candidates
-        if candidates and not any(each.rows for each in candidates[1:]):
-            return "No new prompt was tried."
-        return "The search found nothing better than the original."
+    if isinstance(result, Optimization) and not two_sides(result):
+        return _why_the_original_stays(result)
+    return _describe_cheaper(result, new, old) if test.margin else _describe_no_proof(result, new, old)
+
+
+def _why_the_original_stays(result: Optimization) -> str:
+    tried = result.details.candidates
+    if tried and tried[0].score == 1 and not result.test.margin:
+        rows = count(tried[0].rows, "search row")
+        return f"The search had nothing to mend. The original got full marks on {rows}."
+    if tried and not any(each.rows for each in tried[1:]):
+        return "No new prompt was tried."
+    if result.test.margin:
+        return "The search found no shorter prompt that does as well."
+    return "The search found nothing better than the original."
+
+
+def _describe_no_proof(result: Comparison, new: str, old: str) -> str:
+    test = result.test
+    if result.verdict == "unproven" and test.interval and test.interval[0] > 0:
+        return f"{new} is ahead on the mean, but behind on one model."
+    if result.verdict == "unproven":
+        return f"{new} is ahead, but that could be chance.{_to_settle(result)}"
     if is_worse(result):
         return f"{new} is worse than {old}."
-    if not searched and test.gain:
+    if test.gain and not isinstance(result, Optimization):
         return f"{new} is behind, but that could be chance."
     return f"{new} is not ahead of {old}."
 
 
+def _describe_cheaper(result: Comparison, new: str, old: str) -> str:
+    test, margin = result.test, _margin(result.test.margin)
+    if result.verdict == "no_worse":
+        return f"{new} costs less than {old}. It is proven to lose less than {margin}."
+    if result.saving and not result.saving.cheaper:
+        return f"{new} costs no less than {old}."
+    if result.verdict == "no_gain":
+        return f"{new} costs less, but is {-(test.gain or 0) * 100:.1f} points behind {old}."
+    if test.interval and test.interval[0] > -test.margin:
+        return f"{new} is within {margin} on the mean, but not on each model."
+    return f"{new} costs less, but a loss of {margin} is not ruled out.{_to_settle(result)}"
+
+
+def _to_settle(result: Comparison) -> str:
+    rows = result.test.rows_to_settle
+    return f" About {count(rows, 'test row')} would settle it." if rows else ""
+
+
+def describe_files(result: Optimization, folder: str = "") -> str:
+    """Which file to use. `folder` is where they are, from the reader's place."""
+    file = f"{folder}prompt.json" if result.has_program else f"{folder}prompt.txt"
+    if result.verdict in SAFE_TO_SHIP:
+        patch = f" To put it into your files: git apply {folder}prompts.diff" if result.diff else ""
+        return f"{file} holds the new prompt.{patch}"
+    if result.candidate == result.original_prompt:
+        return f"{file} keeps the original."
+    return f"{file} keeps the original, and the new prompt is in {folder}candidate.txt."
+
+
 def describe_evidence(result: Comparison) -> list[str]:
-    test, lines = result.test, []
+    """The scores, and then all that qualifies them."""
+    test = result.test
     rows = count(test.rows, "held-out row" if isinstance(result, Optimization) else "row")
-    if test.interval and isinstance(result, Optimization) and result.candidate == result.original_prompt:
-        return [f"It scores {test.original:.1%} on {rows}."]
+    if test.interval and not two_sides(result):
+        return [f"It scores {test.original:.1%} on {rows}.", *describe_caveats(result)]
+    lines = []
     if test.interval and test.gain is not None:
         low, high = test.interval
         lines.append(
             f"{test.original:.1%} → {test.optimized:.1%} on {rows}: {points(test.gain)} points "
             f"({test.confidence * 100:g}% interval {points(low)} to {points(high)})."
         )
+    lines += describe_caveats(result) + describe_guards(result) + describe_quotes(result)
+    if entropy := result.entropy:
+        low, high = entropy.interval
+        lines.append(
+            f"Variety of meaning (entropy): {entropy.before:.2f} → {entropy.after:.2f} "
+            f"(95% interval of the change {low:+.2f} to {high:+.2f})."
+        )
+    return lines
+
+
+def describe_caveats(result: Comparison) -> list[str]:
+    """How the scores came about, where that matters to how far they can be trusted."""
+    test, lines = result.test, []
+    if test.model_written:
+        lines.append(
+            f"A model wrote {test.model_written:,} of these rows, so the result may not hold for real inputs."
+        )
+    if not two_sides(result):
+        return lines
     for model, own in result.by_model.items() if isinstance(result, Optimization) else ():
         if own.interval:
             span = " to ".join(map(points, own.interval))
@@ -125,15 +226,10 @@ def describe_evidence(result: Comparison) -> list[str]:
     if test.counted_against:
         rows = count(test.counted_against, "row")
         lines.append(f"Counted as a loss for the new prompt: {rows} that only one prompt could be scored on.")
-    lines += describe_guards(result)
+    if result.baseline_model and result.saving and result.saving.usd is None:
+        lines.append(f"A price is unknown, so {without_address(result.model)} is taken to be the cheaper.")
     if result.win_rate:
         lines.append(describe_win_rate(result.win_rate))
-    if entropy := result.entropy:
-        low, high = entropy.interval
-        lines.append(
-            f"Entropy: {entropy.before:.2f} → {entropy.after:.2f} "
-            f"(95% interval of the change {low:+.2f} to {high:+.2f})."
-        )
     return lines
 
 
@@ -156,10 +252,34 @@ def describe_guards(result: Comparison) -> list[str]:
         ]
         more = f"; and {len(lower) - _MOST_LOWER} more" if len(lower) > _MOST_LOWER else ""
         lines.append(f"Lower, but within chance: {'; '.join(shown)}{more}.")
-    if isinstance(result, Optimization) and result.quoted_rows:
-        rows = "row" if len(result.quoted_rows) == 1 else "rows"
-        lines.append(f"The new prompt quotes {rows} {', '.join(map(str, result.quoted_rows))}.")
     return lines
+
+
+def describe_quotes(result: Comparison) -> list[str]:
+    if not (isinstance(result, Optimization) and result.quoted_rows):
+        return []
+    rows = "row" if len(result.quoted_rows) == 1 else "rows"
+    return [f"The new prompt quotes {rows} {', '.join(map(str, result.quoted_rows))}."]
+
+
+def describe_cost(result: Comparison) -> list[str]:
+    """What it costs to use the new prompt, against the original."""
+    if not (result.details.per_1000_calls and two_sides(result)):
+        return []
+    before, after = result.details.per_1000_calls
+    tokens = (
+        f"{before.tokens:,} → {count(after.tokens, 'token')} ({percent_change(before.tokens, after.tokens)})"
+    )
+    price = ""
+    if before.usd and after.usd is not None:
+        price = f", {dollars(before.usd)} → {dollars(after.usd)} ({percent_change(before.usd, after.usd)})"
+    return [f"Cost per {cost_unit(result)}: {tokens}{price}."]
+
+
+def cost_unit(result: Comparison) -> str:
+    """A program may make several calls for one row."""
+    several = any(usage.calls > 1000 for usage in result.details.per_1000_calls or ())
+    return "1,000 rows" if several else "1,000 calls"
 
 
 def describe_evaluation(result: Evaluation) -> list[str]:
@@ -181,7 +301,8 @@ def describe_win_rate(wins: WinRate) -> str:
         if wins.longer_won is not None
         else ""
     )
+    low, high = wins.interval
     return (
-        f"Win rate: {wins.rate:.0%} ({wins.interval[0]:.0%} to {wins.interval[1]:.0%}). "
-        f"The judge named the same answer in both orders on {wins.consistency:.0%} of pairs.{longer}"
+        f"Win rate: {wins.rate:.0%} ({low:.0%} to {high:.0%}) when the judge saw the new answer beside the "
+        f"old. With their order swapped, it agreed with itself on {wins.consistency:.0%} of pairs.{longer}"
     )

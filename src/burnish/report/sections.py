@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 Cell = str | int | float | None
 _FIGURE = re.compile(r"[-+$]?\d|unknown$|$")
+_PHONE_WIDTH, _COLUMN_GAP, _FLOAT_WIDTH = 44, 1, 6  # characters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,13 @@ class Table(Section):
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     format: str = ".1%"
+    flagged: Sequence[int] = ()  # the places of rows that are bad news
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it is too wide for a phone, even with its cells broken at every space."""
+        columns = zip(self.columns, *self.rows, strict=True)
+        return sum(_COLUMN_GAP + max(map(_narrowest, column)) for column in columns) > _PHONE_WIDTH
 
     @property
     def numeric(self) -> set[int]:
@@ -83,3 +91,10 @@ class WordCloud(Section):
     """Each word at a size that follows its count."""
 
     counts: dict[str, int]
+
+
+def _narrowest(cell: Cell) -> int:
+    if isinstance(cell, float):
+        return _FLOAT_WIDTH
+    text = f"{cell:,}" if isinstance(cell, int) else cell or ""
+    return max(map(len, text.split()), default=1)

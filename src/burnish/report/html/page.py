@@ -34,7 +34,7 @@ def _environment() -> Environment:
     style, script = _read("style.css"), _read("script.js")
     policy = (
         f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)}; "
-        "base-uri 'none'; form-action 'none'"
+        "img-src data:; base-uri 'none'; form-action 'none'"
     )
     environment.globals.update(style=style, script=script, policy=policy, charts=charts, version=__version__)
     environment.filters.update(cell=_cell, kind=lambda section: type(section).__name__)

@@ -17,19 +17,24 @@ document.getElementById("theme").onclick = () => {
   root.dataset.theme = dark ? "light" : "dark";
 };
 
-// In a notebook's frame, following "#part" would load the notebook's own address.
+function reveal(hash) {
+  const target = document.getElementById(hash.slice(1));
+  for (let part = target; part; part = part.parentElement) if (part.matches("details")) part.open = true;
+  return target;
+}
+
 for (const link of document.querySelectorAll('a[href^="#"]')) {
   link.onclick = (event) => {
-    event.preventDefault();
-    const target = document.getElementById(link.getAttribute("href").slice(1));
-    for (let part = target; part; part = part.parentElement) if (part.matches("details")) part.open = true;
-    target.tabIndex = -1;
-    target.focus({ preventScroll: true });
+    const target = reveal(link.hash);
+    if (window === top) return;  // the browser follows the link, so Back returns to this place
+    event.preventDefault();  // in a notebook's frame, it would load the notebook's own address
     scrollBy(0, target.getBoundingClientRect().top - 72);
   };
 }
+reveal(location.hash);
 
 for (const button of document.querySelectorAll("[data-copy]")) {
+  const label = button.textContent;
   button.onclick = async () => {
     const text = JSON.parse(button.dataset.copy);
     let copied = true;
@@ -44,7 +49,7 @@ for (const button of document.querySelectorAll("[data-copy]")) {
       document.oncopy = null;
     }
     button.textContent = copied ? "Copied" : "Cannot copy";
-    setTimeout(() => (button.textContent = "Copy"), 1500);
+    setTimeout(() => (button.textContent = label), 1500);
   };
 }
 
@@ -59,26 +64,60 @@ function kindOf({ before, after }, rightOrWrong, single) {
 const TONES = { Fixed: "good", Better: "good", Broken: "bad", Worse: "bad" };
 const KINDS = [...Object.keys(TONES), "Still wrong", "Still right", "Wrong", "Right", "Same score", "Not scored"];
 const passage = (text) => make("p", text.trim() ? "text clip" : "note", text.trim() ? text : "(empty)");
+const remark = (text) => (text ? make("p", "note text clip", text) : null);
+const percent = (score) => `${(score * 100).toFixed(1)}%`;
+const folded = (text) => text.toLowerCase().replace(/\s+/g, " ");
 
-function answers({ outputs, groups = [] }) {
-  if (outputs.length < 2 || !groups.length) return outputs.map(passage);
-  const meanings = [...new Set(groups)].map((group) => outputs.filter((_, place) => groups[place] === group));
-  return meanings.sort((a, b) => b.length - a.length).map(([first, ...rest], place) =>
-    make("div", `meaning s${place % 8}`, passage(first), rest.length > 0 &&
-      make("details", "", make("summary", "note", `${rest.length} more with this meaning`), ...rest.map(passage))));
+const thumbnails = Object.assign({}, ...[...document.querySelectorAll(".images")].map((each) => JSON.parse(each.textContent)));
+function withImages(element) {
+  const pieces = element.textContent.split(/(image:[0-9a-f]+)/);
+  element.replaceChildren(...pieces.map((piece) =>
+    Object.hasOwn(thumbnails, piece) ? Object.assign(new Image(), { src: thumbnails[piece], alt: "The row's image" }) : piece));
+  return element;
+}
+document.querySelectorAll(".input").forEach(withImages);
+
+// Each of several answers, with its own score and remark. Results of 0.1.0 have only the first one's remark.
+function samples({ outputs, feedback, groups = [], sample_scores = [], sample_feedback = [feedback] }) {
+  const cards = outputs.map((output, place) => {
+    const score = place in sample_scores ? percent(sample_scores[place]) : "";
+    const said = [score, sample_feedback[place]].filter(Boolean).join(" · ");
+    return make("div", "sample", passage(output), remark(said && `This answer: ${said}`));
+  });
+  if (!groups.length) return cards;
+  const meanings = [...new Set(groups)].map((group) => cards.filter((_, place) => groups[place] === group));
+  return meanings.sort((a, b) => b.length - a.length).map(([first, ...rest]) =>
+    make("div", "meaning", first, rest.length > 0 &&
+      make("details", "", make("summary", "note", `${rest.length} more with this meaning`), ...rest)));
+}
+
+function calls(steps) {
+  const cards = steps.map(({ uses, given, reply }, place) => make("div", "sample",
+    make("p", "label", `Call ${place + 1}`, make("b", "", uses.join(", "))),
+    remark(given && `Given: ${given}`),
+    passage(reply)));
+  return make("details", "calls", make("summary", "note", `${steps.length} call${steps.length > 1 ? "s" : ""} to the model`), ...cards);
 }
 
 function side(name, answered, rightOrWrong) {
-  const { score, answer, feedback, entropy, outputs } = answered;
+  const { score, answer, feedback, entropy, outputs, steps } = answered;
+  const several = outputs.length > 1;
   const mark = score == null ? make("b", "", "not scored")
     : rightOrWrong ? make("b", score ? "good" : "bad", score ? "✓ right" : "✗ wrong")
-    : make("b", "", `${(score * 100).toFixed(1)}%`);
+    : make("b", "", percent(score));
   const read = answer != null && answer !== outputs[0]?.trim() && `Read as: ${answer}`;
-  const remark = rightOrWrong && score === 1 ? read : feedback;
   return make("div", "side",
-    make("p", "label", name, mark, entropy != null && make("span", "", `entropy ${entropy.toFixed(2)}`)),
-    ...answers(answered),
-    remark ? make("p", "note text clip", remark) : null);
+    make("p", "label", name, mark,
+      several && make("span", "", `mean of ${outputs.length}`),
+      entropy != null && make("span", "", `variety ${entropy.toFixed(2)}`)),
+    ...(several ? samples(answered) : [...outputs.map(passage), remark(rightOrWrong && score === 1 ? read : feedback)]),
+    steps && calls(steps));
+}
+
+function textOf({ row, kind, input, target, before, after }) {
+  const said = [before, after].flatMap(({ outputs, answer, feedback, sample_feedback = [], steps = [] }) =>
+    [...outputs, answer, feedback, ...sample_feedback, ...steps.flatMap(({ given, reply }) => [given, reply])]);
+  return folded([`row ${row}`, kind, input, target != null ? `expected: ${target}` : "", ...said].join("\n"));
 }
 
 function showRows(section) {
@@ -96,44 +135,53 @@ function showRows(section) {
     ...KINDS.map((kind) => [kind, pairs.filter((pair) => pair.kind === kind)]),
     ["All", pairs],
   ].filter(([name, rows]) => name === "All" || (rows.length && !(single && name === "Same score")));
-  let chosen = views[0][1], found = [];
+  let chosen = 0, wanted = "", found = [];
 
-  const textOf = (pair) => (pair.text ??=
-    [`row ${pair.row}`, pair.input, pair.target, ...pair.before.outputs, ...pair.after.outputs].join("\n").toLowerCase());
   const card = (pair) => make("div", "card row",
     make("div", "asked",
       make("p", "label", `Row ${pair.row}`, !single && make("span", `tag ${TONES[pair.kind] ?? ""}`, pair.kind)),
-      passage(pair.input),
+      withImages(passage(pair.input)),
       pair.target != null && make("p", "note text clip", "Expected: ", make("b", "", pair.target))),
     side("Original", pair.before, rightOrWrong),
     !single && side("New prompt", pair.after, rightOrWrong));
 
+  // The status names the filter, since a printed page has no buttons.
   function extend(rows) {
     const cards = found.slice(list.children.length, list.children.length + rows).map(card);
     list.append(...cards);
+    // A match must not be hidden inside a row.
+    for (const part of wanted ? list.querySelectorAll("details") : []) part.open ||= folded(part.textContent).includes(wanted);
     more.hidden = list.children.length === found.length;
-    status.textContent = found.length ? `${count(list.children.length)} of ${count(found.length)} shown` : "No row matches.";
+    const filter = `${views[chosen][0]} rows${wanted && ` with “${wanted}”`}`;
+    status.textContent = `${filter}: ${found.length ? `${count(list.children.length)} of ${count(found.length)} shown` : "none"}.`;
     return cards;
   }
   function refill() {
-    const wanted = search.value.trim().toLowerCase();
-    found = wanted ? chosen.filter((pair) => textOf(pair).includes(wanted)) : chosen;
+    const matches = new Set(wanted ? pairs.filter((pair) => (pair.text ??= textOf(pair)).includes(wanted)) : pairs);
+    views.forEach(([, rows], place) => {
+      const matching = rows.filter((pair) => matches.has(pair));
+      buttons[place].lastChild.textContent = count(matching.length);
+      buttons[place].setAttribute("aria-pressed", place === chosen);
+      if (place === chosen) found = matching;
+    });
     list.replaceChildren();
     extend(FIRST_ROWS);
   }
 
-  const buttons = views.map(([name, rows], place) => {
-    const button = make("button", "", `${name} `, make("b", TONES[name] ?? "", count(rows.length)));
-    button.setAttribute("aria-pressed", place === 0);
+  const buttons = views.map(([name], place) => {
+    const button = make("button", "", `${name} `, make("b", TONES[name] ?? ""));
     button.onclick = () => {
-      for (const other of buttons) other.setAttribute("aria-pressed", other === button);
-      chosen = rows;
+      chosen = place;
       refill();
     };
     return button;
   });
   section.querySelector(".kinds").append(...buttons);
-  search.oninput = refill;
+  search.oninput = () => {
+    wanted = folded(search.value).trim();
+    if (wanted) chosen = views.length - 1;  // a search looks at all rows, and a filter can then narrow it
+    refill();
+  };
   more.onclick = () => {
     const [first] = extend(MORE_ROWS);
     first.tabIndex = -1;
