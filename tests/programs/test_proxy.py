@@ -21,7 +21,7 @@ PARAMETERS = {"type": "object", "properties": {"city": {"type": "string"}}}
 FUNCTION = {"name": "weather", "description": "Today's weather.", "parameters": PARAMETERS}
 TOOLS = json.dumps([{"type": "function", "function": FUNCTION}])
 CALLS = (
-    ToolCall("call_1", "weather", '{"city": "Oslo"}', state="signed"),
+    ToolCall("call_1", "weather", '{"city": "Oslo"}'),
     ToolCall("call_2", "weather", '{"city": "北京"}'),
 )
 IMAGE = Image("image/png", "AAAA")

@@ -63,4 +63,5 @@ def _read_part(part: Any) -> Part:
     if isinstance(part, str):
         return part
     kind, fields = part
+    fields = [tuple(each) if isinstance(each, list) else each for each in fields]  # JSON has no tuples
     return _PARTS[kind](*fields)

@@ -2,11 +2,9 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import replace
 
 from aiohttp import web
 
-from burnish.core.messages import Message, Part, ToolCall
 from burnish.core.traces import Step
 from burnish.programs.call import Answer, Call, CallRefused
 from burnish.programs.proxy import chat, messages, responses, wire
@@ -23,7 +21,6 @@ class Service:
     def __init__(self, answer: Answer) -> None:
         self._answer = answer
         self._history = responses.History()
-        self._states: dict[tuple[str, str], str] = {}  # by a tool call's id and name
 
     async def respond(self, request: web.BaseRequest, path: str) -> web.Response:
         """`path` is what follows the base URL."""
@@ -79,7 +76,7 @@ class Service:
         if not call.messages:
             raise CallRefused("The request has no messages.")
         try:
-            step = await self._answer(replace(call, messages=tuple(map(self._with_states, call.messages))))
+            step = await self._answer(call)
         except CallRefused:
             raise
         except Exception:  # the run deals with its own errors, and their words are not for the program
@@ -88,19 +85,7 @@ class Service:
             raise _TooLong(step.reply.text)
         if not step.reply.answered:
             raise CallRefused(step.reply.text)
-        self._states.update(((each.id, each.name), each.state) for each in step.reply.tool_calls)
         return step
-
-    def _with_states(self, message: Message) -> Message:
-        """A provider wants its signed reasoning back with each tool call. The program never sees that."""
-        if isinstance(message.content, str):
-            return message
-        return Message(message.role, tuple(map(self._with_state, message.content)))
-
-    def _with_state(self, part: Part) -> Part:
-        if isinstance(part, ToolCall):
-            return part._replace(state=self._states.get((part.id, part.name), ""))
-        return part
 
 
 def error_response(message: str, *, status: int = 400, code: str | None = None) -> web.Response:
