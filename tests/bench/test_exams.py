@@ -162,7 +162,7 @@ def test_winners_come_with_their_scores_and_searches_are_compared(bench, mmlu, s
 def test_each_comparison_says_whose_words_the_manual_prompt_is_in(bench, mmlu, server):
     flags = (*mmlu, "--model", server.model, "--methods", "manual", "--limit", 2)
     assert bench(*flags, "--out", "ours")["tables"]
-    assert Path("ours/results.md").read_text().count("in burnish's words") == 3  # the notes, and two tables
+    assert Path("ours/results.md").read_text().count("in burnish's words") == 2  # by group, and by task
     Path("manual.txt").write_text("On {subject}.\n\n{question}\n{options}\nAnswer: {answer}")
     bench(*flags, "--out", "theirs", "--prompt-file", "manual.txt")
     assert "in burnish's words" not in Path("theirs/results.md").read_text()

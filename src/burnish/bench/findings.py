@@ -22,6 +22,7 @@ class Findings:
     sections: list[Section]
     notes: list[str]
     prompts: list[Json] = field(default_factory=list)  # the winners, each with what it won
+    prompts_note: str = ""
     usage: Usage = field(default_factory=Usage)
     unfinished: list[str] = field(default_factory=list)
     run_dir: str = ""
@@ -41,7 +42,11 @@ class Findings:
         remarks = [*self.notes, *(f"Not finished: {each}" for each in self.unfinished)]
         remarks.append(f"Spent: {describe_usage(self.usage)}.")
         won = [list(each.values()) for each in self.prompts]
-        winners = [Table(list(self.prompts[0]), won, title="Winning prompts")] if won else []
+        winners = (
+            [Table(list(self.prompts[0]), won, title="Winning prompts", note=self.prompts_note)]
+            if won
+            else []
+        )
         for name, records in (("results", self.results), ("prompts", self.prompts)):
             columns = list(dict.fromkeys(key for record in records for key in record))
             write_csv(

@@ -85,12 +85,11 @@ def exam_findings(
         *_tasks(scored, manual),
         *(_rounds(complete, manual) if curve else ()),
     ]
-    if own_manual:
-        comparisons = [replace(each, note=f"{each.note} {_OWN_MANUAL}".strip()) for each in comparisons]
-        notes.append(_OWN_MANUAL)
+    wording = _OWN_MANUAL if own_manual else ""
+    comparisons = [replace(each, note=f"{each.note} {wording}".strip()) for each in comparisons]
     results = [_record(each, manual) for each in scored]
     prompts = [_winner(each, manual) for each in winners]
-    return Findings(exam.name, results, [*comparisons, *_traits(winners)], notes, prompts)
+    return Findings(exam.name, results, [*comparisons, *_traits(winners)], notes, prompts, wording)
 
 
 Manuals = dict[tuple[str, str], Scored]
