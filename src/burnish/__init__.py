@@ -8,6 +8,7 @@ TYPE_CHECKING = False  # importing `typing` would be most of this package's star
 if TYPE_CHECKING:
     from burnish.api.aligning import align, align_async
     from burnish.api.estimating import estimate
+    from burnish.api.generating import init, init_async
     from burnish.api.optimizing import optimize, optimize_async, resume, resume_async
     from burnish.api.rewriting import rewrite, rewrite_async
     from burnish.api.runs import export, load
@@ -34,6 +35,8 @@ __all__ = [
     "evaluate",
     "evaluate_async",
     "export",
+    "init",
+    "init_async",
     "load",
     "optimize",
     "optimize_async",
@@ -49,6 +52,7 @@ __all__ = [
 _HOMES = {
     "api.aligning": "align align_async",
     "api.estimating": "estimate",
+    "api.generating": "init init_async",
     "api.optimizing": "optimize optimize_async resume resume_async",
     "run.result": "Result",
     "api.rewriting": "rewrite rewrite_async",

@@ -1,6 +1,7 @@
 """What a program did on one row."""
 
 import json
+from collections.abc import Callable
 from typing import NamedTuple
 
 from burnish.core.messages import Messages, Reply, Status
@@ -13,9 +14,10 @@ class Step(NamedTuple):
     messages: Messages
     reply: Reply
     usage: Usage
-    # Only a user's own program has these two.
+    # Only a user's own program has these three.
     uses: tuple[str, ...] = ()  # the names of the prompts that were in the call
     given: str = ""  # what else it showed the model, that no earlier call had
+    call_cost: Callable[[int, int], Usage] | None = None  # at today's price of the model that was called
 
     @property
     def written(self) -> str:

@@ -11,6 +11,7 @@ METHODS: Registry[Method] = Registry(
     "method",
     {
         "auto": "burnish.methods.auto:AUTO",
+        "shorten": "burnish.methods.shorten:SHORTEN",
         "promise": "burnish.methods.papers.promise:PROMISE",
         "ape": "burnish.methods.papers.ape:APE",
         "opro": "burnish.methods.papers.opro:OPRO",

@@ -82,7 +82,7 @@ class Llm:
         index = self.index + self._asked[request] * self._samples.count
         self._asked[request] += 1
         [(reply, usage)] = await model.sample(messages, [index], fixed=fixed, **settings)
-        return Step(messages, reply, usage)
+        return Step(messages, reply, usage, call_cost=model.backend.call_cost)
 
     def _from_first_token(self, reply: Reply, options: tuple[str, ...]) -> Reply:
         """Without probabilities, the one token that the model wrote will do if it begins just one option."""

@@ -16,10 +16,13 @@ from burnish.data.split import distinct, find_units, identity, split
 from burnish.evaluation.evaluator import Evaluator
 from burnish.evaluation.guards import GUARDS
 from burnish.evaluation.guards.custom import CustomGuard, check_guard_function
+from burnish.evaluation.guards.rules import RulesGuard, ShorteningGuard
 from burnish.evaluation.macro_f1 import MeanF1
 from burnish.evaluation.objective import LengthPenalty, Objective
+from burnish.evaluation.verdict import Goal
 from burnish.methods import METHODS
 from burnish.methods.method import Method, Preset
+from burnish.methods.shorten.fitting import fit_length
 from burnish.programs.few_shot import FewShotProgram, few_shot_pieces
 from burnish.programs.pipeline import pipeline_program
 from burnish.programs.program import Program
@@ -42,6 +45,7 @@ from burnish.task.task import Task, load_task
 from burnish.task.template.syntaxes import PLAIN
 
 Purpose = Literal["optimize", "eval", "compare", "probe", "rewrite"]
+_HELD_OUT_TO_SHORTEN = 0.7  # that search needs few rows, and its test many
 
 
 def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
@@ -52,7 +56,10 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
         purpose: The command that the plan is for.
         emit: Told what was read and inferred.
     """
-    method, method_name = _method(settings)
+    goal = _goal(settings, purpose, emit)
+    if goal.shortens and settings.test_size is None:
+        settings = settings.model_copy(update={"test_size": _HELD_OUT_TO_SHORTEN})
+    method, method_name = _method(settings, goal)
     preset, procedure = _preset(settings, method, purpose)
     unset = {key: value for key, value in preset.settings.items() if getattr(settings, key) is None}
     settings = settings.model_copy(update=unset)
@@ -89,6 +96,17 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
         )
     shaped = can_shape and (must_shape or may_shape)
 
+    baseline = None
+    if settings.baseline_model and purpose in ("optimize", "compare"):
+        config = models.target(
+            models.open(settings.baseline_model), task, decoding, sampled=must_shape or judged
+        )
+        if config.spec in [each.spec for each in configs]:
+            raise InputError(
+                "The baseline model is also the target. Give --model the one that is to replace it."
+            )
+        baseline = _target(config, program, task)
+
     entropy_phases: list[Phase] = []
     if shaped:
         entropy_phases = ["search", "test"]
@@ -98,6 +116,8 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
     if shaped:
         shaping = ShapedByTrend if purpose == "rewrite" else Shaped
     openings = [require_every_prompt] if settings.has_program else []
+    if settings.max_length and purpose == "optimize":
+        openings.append(fit_length)
     if shaping is Shaped:
         openings.append(open_with_guidances)
     plan = Plan(
@@ -106,7 +126,9 @@ def make_plan(settings: Settings, purpose: Purpose, emit: Listener) -> Plan:
         test_rows=test_rows,
         targets=[_target(config, program, task) for config in configs],
         grading=grading,
-        objective=_objective(settings, procedure, shaping),
+        objective=_objective(settings, procedure, shaping, goal),
+        goal=goal,
+        baseline=baseline,
         method=method,
         method_name=method_name,
         procedure=procedure,
@@ -165,8 +187,24 @@ def _own_program(task: Task, models: ModelResolver) -> Program:
     return CommandProgram(task, open_model) if task.settings.run else FunctionProgram(task, open_model)
 
 
-def _method(settings: Settings) -> tuple[Method, str]:
-    named = settings.method or ("promise" if settings.paper else "auto")
+def _goal(settings: Settings, purpose: Purpose, emit: Listener) -> Goal:
+    margin, given = settings.margin / 100, settings.model_fields_set
+    shortens = settings.baseline_model is None
+    if purpose == "compare" and ("margin" in given or settings.goal == "cheaper"):
+        return Goal(margin, shortens=shortens)
+    if purpose != "optimize":
+        return Goal()
+    implied = "goal" not in given and (settings.baseline_model or settings.method == "shorten")
+    if settings.goal == "cheaper" or implied:
+        return Goal(margin, must_save=True, shortens=shortens)
+    if "margin" in given:
+        emit(Notice("The margin counts only with --goal cheaper, so this run looks for a gain."))
+    return Goal()
+
+
+def _method(settings: Settings, goal: Goal) -> tuple[Method, str]:
+    usual = "shorten" if goal.shortens else "auto"
+    named = settings.method or ("promise" if settings.paper else usual)
     if callable(named):
         return Method(named), function_name(named)
     return METHODS.find(named), named
@@ -250,10 +288,12 @@ def _target(config: ModelConfig, program: Program, task: Task) -> Target:
 
 
 def _objective(
-    settings: Settings, procedure: Procedure, shaping: type[Shaped] | None
+    settings: Settings, procedure: Procedure, shaping: type[Shaped] | None, goal: Goal
 ) -> Callable[[Evaluator], Objective]:
     skipped = [GUARDS.find(name) for name in settings.skip_guard]
     built_in = [guard for guard in GUARDS.values() if guard not in skipped]
+    if goal.shortens:
+        built_in = [ShorteningGuard if guard is RulesGuard else guard for guard in built_in]
     own = [each if callable(each) else load_function(each, "guard") for each in settings.guard]
     for function in own:
         check_guard_function(function)
