@@ -33,7 +33,7 @@ _HELD_OUT, _FEWEST = 0.85, 4
 _SEARCH_ONLY = ("optimizer", "method", "paper", "rounds", "candidates", "introspect", "test_size")
 
 
-async def search(cell: Cell, budget: Budget, emit: Listener) -> Json:
+async def search_task(cell: Cell, budget: Budget, emit: Listener) -> Json:
     """Each model's leader after each round, and its best refined prompt. The cell holds no test rows."""
     with TemporaryDirectory() as folder:
         try:
@@ -106,7 +106,7 @@ class Exams:
             for name in self._searched:
                 own = settings | self._methods[name] | {"data": seen, "test_size": 0}
                 cost = estimate(plan_for(own, "optimize"), Budget()).usage
-                self._searches[task, name] = Cell(f"{task}, {name}", search, own, cost)
+                self._searches[task, name] = Cell(f"{task}, {name}", search_task, own, cost)
         self._tasks[task] = settings | {"data": rows}
         for model, spec in self._models.items():
             plan = plan_for(
