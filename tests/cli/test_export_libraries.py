@@ -20,16 +20,27 @@ SCHEMA = {
     "required": ["a"],
     "additionalProperties": False,
 }
+TOOLS = [{"type": "function", "function": {"name": "ping", "description": "Pings.", "parameters": SCHEMA}}]
 
 
 @pytest.fixture
 def export():
     """Exports a run with every decoding setting, as if it had been made for this model."""
-    settings = {"temperature": 0.3, "reasoning": "low", "response_schema": SCHEMA, "metric": "label"}
+    settings = {"temperature": 0.3, "reasoning": "low", "response_schema": SCHEMA, "max_tokens": 900}
     with Server(world.handler) as server:
-        job = {"system": "Be brief.", "model": server.model, "budget_calls": 10, "out": "run"}
+        job = {
+            "system": "Be brief.",
+            "model": server.model,
+            "metric": "label",
+            "budget_calls": 10,
+            "out": "run",
+        }
         result = burnish.optimize(world.SEED, world.rows(20), **job, **settings)
-    return lambda format, model: burnish.export(result.model_copy(update={"model": model}), format)
+
+    def exported(format, model, tools=TOOLS):
+        return burnish.export(result.model_copy(update={"model": model, "tools": tools}), format)
+
+    return exported
 
 
 def test_anthropics_sdk_takes_it(export):
@@ -59,7 +70,8 @@ def test_langchain_takes_the_schema(export):
     calling = pytest.importorskip("langchain_core.utils.function_calling")
     exec(export("langchain", "openai:m"), module := {})
     assert calling.convert_to_openai_tool(module["schema"])["function"]["parameters"] == SCHEMA
-    assert module["settings"] == {"temperature": 0.3, "reasoning_effort": "low"}
+    assert [calling.convert_to_openai_tool(tool) for tool in module["tools"]] == TOOLS
+    assert module["settings"] == {"temperature": 0.3, "max_tokens": 900, "reasoning_effort": "low"}
 
 
 @pytest.mark.skipif(not shutil.which("promptfoo"), reason="promptfoo is not on the PATH")
@@ -73,14 +85,20 @@ def test_promptfoo_sends_the_settings_to_each_provider(export):
     quiet = {f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING")}
     own = {"PROMPTFOO_CONFIG_DIR": str(Path("home").resolve()), "NODE_OPTIONS": "--require ./loopback.cjs"}
     yaml, even = YAML(typ="safe"), lambda _: "even"
-    with services.Gemini(even) as gemini, services.Anthropic(even) as claude, Server(even) as chat:
+    with (
+        services.Gemini(even) as gemini,
+        services.Anthropic(even) as claude,
+        services.OpenAI(even) as responses,
+        Server(even) as chat,
+    ):
         providers = []
-        for model, url in (
-            ("gemini:gemini-3.8-flash", gemini.root),
-            ("anthropic:claude-sonnet-5-6", claude.root),
-            ("openai:gpt-6-luna", chat.url),
+        for model, url, tools in (
+            ("gemini:gemini-3.8-flash", gemini.root, TOOLS),
+            ("anthropic:claude-sonnet-5-6", claude.root, TOOLS),
+            ("openai:gpt-6-luna", responses.url, TOOLS),
+            ("openai:gpt-6-luna", chat.url, None),
         ):
-            config = yaml.load(export("promptfoo", model))
+            config = yaml.load(export("promptfoo", model, tools))
             [provider] = config["providers"]
             provider["config"] |= {"apiBaseUrl": url, "apiKey": "k"}
             providers.append(provider)
@@ -100,6 +118,9 @@ def test_promptfoo_sends_the_settings_to_each_provider(export):
             command, env=os.environ | quiet | own, capture_output=True, text=True, timeout=240
         )
     assert done.returncode == 0, done.stdout + done.stderr
+    assert all("Pings." in json.dumps(each.requests[0]["tools"]) for each in (gemini, claude, responses))
+    [sent] = responses.requests
+    assert (sent["reasoning"]["effort"], sent["text"]["format"]["schema"]) == ("low", SCHEMA)
     generation = gemini.requests[0]["generationConfig"]
     assert (
         generation["responseJsonSchema"] == SCHEMA

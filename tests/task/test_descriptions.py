@@ -45,8 +45,11 @@ def test_every_layout_is_read_as_chat_completions(layout, tmp_path):
         assert read_tools(source) == CHAT
 
 
-def test_an_empty_cell_has_no_tools():
+def test_a_cell_may_be_empty_and_a_file_may_not(tmp_path):
     assert read_tools(" ") == []
+    (tmp_path / "tools.json").touch()
+    with pytest.raises(InputError, match="not valid JSON"):
+        read_tools(tmp_path / "tools.json")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from filelock import FileLock
 from burnish.core.errors import InputError
 from burnish.data.files import expand_user
 from burnish.providers.backend import Fatal
-from burnish.providers.local.hub import prepare_hub_client
+from burnish.providers.hub import prepare_hub_client
 
 # OpenVINO reports each import to its maker, and the hub client each download, unless told not to.
 NO_TELEMETRY = {"OPENVINO_TELEMETRY_OPTOUT": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}

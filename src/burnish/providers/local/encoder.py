@@ -5,7 +5,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from burnish.core.errors import BurnishError, InputError
-from burnish.data.files import expand_user, well_formed
-from burnish.providers.local.hub import prepare_hub_client
+from burnish.core.errors import BurnishError
+from burnish.data.files import well_formed
+from burnish.providers.hub import find_file, load_tokenizer
 
 Encoder = Callable[[Sequence[str]], NDArray[np.float32]]
 """Texts in, one unit vector a text out."""
@@ -56,10 +56,10 @@ def _loading(source: str) -> Iterator[None]:
 
 class CrossEncoder:
     def __init__(self, source: str) -> None:
-        self._tokenizer = _load_tokenizer(source, 2 * _WINDOW)
+        self._tokenizer = load_tokenizer(source, 2 * _WINDOW)
         config = _load_config(source)
         self._labels: dict[str, int] = config["label2id"]
-        self._network = _quantized(_find(source, "model.safetensors"), config, classify=True)
+        self._network = _quantized(find_file(source, "model.safetensors"), config, classify=True)
         self._logits = lru_cache(_REMEMBERED)(self._classify)
 
     def __call__(self, first: str, second: str) -> dict[str, float]:
@@ -74,7 +74,7 @@ class CrossEncoder:
 
 class _LocalEncoder:
     def __init__(self, source: str) -> None:
-        self._tokenizer = _load_tokenizer(source)
+        self._tokenizer = load_tokenizer(source)
         self._start, self._end = self._tokenizer.encode("").ids
         self._network = _load_network(source)
         self._vector = lru_cache(_REMEMBERED)(self._embed)
@@ -100,57 +100,14 @@ _encoder = cache(_LocalEncoder)
 _cross_encoder = cache(CrossEncoder)
 
 
-def _find(source: str, *names: str) -> Path:
-    """The first of these files that the folder, else the hub's cache, else the hub has."""
-    folder = expand_user(source)
-    if folder.is_dir():
-        for name in names:
-            if (folder / name).is_file():
-                return folder / name
-    else:
-        prepare_hub_client()
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-        from huggingface_hub.errors import EntryNotFoundError
-
-        for name in names:
-            if isinstance(cached := try_to_load_from_cache(source, name), str):
-                return Path(cached)
-        for name in names:
-            with suppress(EntryNotFoundError):
-                return Path(hf_hub_download(source, name))
-    raise FileNotFoundError(f"found no {' or '.join(names)}")
-
-
-@cache
-def local_tokenizer(hub_id_or_folder: str) -> Any:
-    """Only the tokenizer of the model with this name."""
-    try:
-        return _load_tokenizer(hub_id_or_folder)
-    except Exception as error:  # the tokenizer raises nothing narrower
-        raise InputError(
-            f"Cannot load the tokenizer {hub_id_or_folder!r} ({type(error).__name__}). "
-            "Name a hub model that you may download, or a folder that has tokenizer.json."
-        ) from error
-
-
-def _load_tokenizer(source: str, most_tokens: int | None = None) -> Any:
-    from tokenizers import Tokenizer
-
-    saved = json.loads(_find(source, "tokenizer.json").read_bytes())
-    cut = {"max_length": most_tokens, "strategy": "LongestFirst", "direction": "Right", "stride": 0}
-    tokenizer = Tokenizer.from_str(json.dumps(saved | {"padding": None, "truncation": most_tokens and cut}))
-    # With the extra `local`, transformers holds tokenizers below 1.0, which has no separate step for this.
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-
-
 def _load_config(source: str) -> dict[str, Any]:
-    return dict(json.loads(_find(source, "config.json").read_bytes()))
+    return dict(json.loads(find_file(source, "config.json").read_bytes()))
 
 
 def _load_network(source: str) -> _Network:
     config = _load_config(source)
     plain_bert = (config.get("model_type"), config.get("hidden_act")) == ("bert", "gelu")
-    weights = _find(source, "model.safetensors", *_ONNX) if plain_bert else _find(source, *_ONNX)
+    weights = find_file(source, "model.safetensors", *_ONNX) if plain_bert else find_file(source, *_ONNX)
     if weights.suffix == ".onnx":
         run = _session(str(weights))
         return lambda ids: run(input_ids=ids, attention_mask=[1] * len(ids), token_type_ids=[0] * len(ids))

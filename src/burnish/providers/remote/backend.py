@@ -10,6 +10,7 @@ from burnish.core.messages import Messages, as_text, has_images
 from burnish.core.usage import Usage
 from burnish.data.files import well_formed
 from burnish.providers.backend import Backend, CallError, Fatal, Request, Transient
+from burnish.providers.hub import local_tokenizer
 from burnish.providers.remote.access import Access
 from burnish.providers.remote.failures import Failure, redact
 from burnish.providers.remote.prices import Bill, Prices
@@ -79,8 +80,6 @@ class RemoteBackend(Backend):
     def count_tokens(self, messages: Messages) -> int:
         if not self._spec.tokenizer:
             return super().count_tokens(messages)
-        from burnish.providers.local.encoder import local_tokenizer
-
         tokens = len(local_tokenizer(self._spec.tokenizer).encode(well_formed(as_text(messages))).ids)
         return tokens if self._spec.api == "completion" else tokens + _CHAT_FORMAT_TOKENS
 

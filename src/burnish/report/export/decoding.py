@@ -97,6 +97,13 @@ def for_promptfoo(decoding: Decoding, provider: str) -> Fields:
         return fields
     if provider == "gemini":
         return _for_promptfoo_gemini(decoding)
+    if provider == "openai:responses":
+        fields = for_openai(decoding, "") | {"store": False}  # or OpenAI keeps the rows for a month
+        if "max_tokens" in fields:
+            fields["max_output_tokens"] = fields.pop("max_tokens")
+        if "reasoning_effort" in fields:
+            fields["reasoning"] = {"effort": fields.pop("reasoning_effort")}
+        return fields
     # promptfoo reads one name of the cap for reasoning models, and the other for the rest.
     return decoding.sampling | for_openai(decoding, f"{provider}:")
 

@@ -56,7 +56,11 @@ def promptfoo(outline: Outline, model: str, decoding: Decoding) -> str:
     )
     known = re.fullmatch(rf"({'|'.join(_PROMPTFOO_PROVIDERS)}):(\w[\w.-]*)", model)
     provider = f"{_PROMPTFOO_PROVIDERS[known[1]]}:{known[2]}" if known else _ECHO
-    config = as_json(for_promptfoo(decoding, known[1] if known else ""))
+    kind = known[1] if known else ""
+    if kind == "openai" and decoding.tools:  # its reasoning models call tools only in this API
+        kind = "openai:responses"
+        provider = provider.replace("openai:chat", kind)
+    config = as_json(for_promptfoo(decoding, kind))
     return (
         f"# promptfoo eval -c THIS_FILE -t ROWS.csv, with the columns: {', '.join(names.values())}\n"
         f"prompts:\n  - label: burnish\n    raw: |\n{indent(as_json(messages), ' ' * 6)}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from burnish.core.errors import InputError
-from burnish.data.files import expand_user, read_text
+from burnish.data.files import expand_user, read_text, unfenced
 from burnish.data.values import parse_container
 
 # As OpenAI, Anthropic, MCP and Gemini name them.
@@ -57,9 +57,9 @@ def _parsed(source: Path | list[Any] | str) -> Any:
     """A copy that holds only what JSON can."""
     if isinstance(source, list):
         return json.loads(json.dumps(source))
-    text = read_text(expand_user(source)) if isinstance(source, Path) else source
+    text = unfenced(read_text(expand_user(source))) if isinstance(source, Path) else source.strip() or "[]"
     try:
-        return json.loads(text.strip() or "[]")
+        return json.loads(text)
     except json.JSONDecodeError as error:
         if (literal := parse_container(text)) is not None:  # as pandas writes a list into a cell
             return literal
