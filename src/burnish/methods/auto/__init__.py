@@ -14,7 +14,6 @@ from burnish.search.search import Search
 from burnish.task.task import Task
 
 MOST_ROUNDS = 8  # on noisy replies some edit always seems to help, so a search would never end
-PATIENCE = 4  # rounds in a row without a new leader
 _WORDING_TOKENS = 200  # that edits typically add
 ROUNDS = (3, 2, 2, 2, 2, 2)  # about how many candidates a search tries, for the estimate
 
@@ -39,8 +38,8 @@ async def auto(search: Search) -> None:
             _stop(search, "The best prompt gets every search row right that it has met")
             break
         stale = 0 if await learner.improve() else stale + 1
-        if stale == PATIENCE and not chosen_rounds:
-            _stop(search, f"{PATIENCE} rounds found nothing better")
+        if stale >= learner.patience and not chosen_rounds:
+            _stop(search, f"{stale} rounds found nothing better")
             break
     if search.pool.round < last_round or not chosen_rounds:
         await learner.check_leader()

@@ -36,9 +36,15 @@ class Editor:
         self._search = search
         self._ledger = ledger
         self._failures = 0
+        self.has_edited = False  # in answer to a large question
         self._rejected: list[str] = []
         self._looked_at = Counter[str]()  # how often each prompt has been the one to edit
         self.shown: list[Example] = []  # the rows behind the latest edits
+
+    @property
+    def asks_small(self) -> bool:
+        """Whether the optimizer has lately failed at large questions, so that the next is a small one."""
+        return self._failures >= _FAILURES_ALLOWED
 
     async def read_reviews(self) -> Prompts:
         """The original, with what the optimizer learns from people's comments and marks, if there are any."""
@@ -83,8 +89,9 @@ class Editor:
         shown = evidence.for_revising(self._search, self._ledger, tokens)
         self.shown = [case.error for case in shown["cases"]]
         part = self._next_suspect()
-        if self._failures >= _FAILURES_ALLOWED:
-            self._failures -= 1  # it gets another large question after this small one
+        if self.asks_small:
+            if self.has_edited:
+                self._failures -= 1  # it gets another large question after this small one
             return await self._draw_lessons(wording, part, leader, shown["cases"])
         shown["rejected"] = self._rejected[-_REJECTIONS_SHOWN:]
         return await self._ask(_REVISE, count, wording, part, leader, shown)
@@ -119,6 +126,7 @@ class Editor:
         drafts, reasoning = await search.proposer.edit(text, count, wording, part, parent, values)
         search.remark(reasoning)
         self._failures = 0 if drafts else self._failures + 1
+        self.has_edited |= bool(drafts)
         return drafts
 
     async def _define_labels(self, wording: Prompts, telling: Sequence[Row]) -> Prompts:

@@ -16,11 +16,13 @@ from burnish.search.candidate import Candidate
 from burnish.search.search import Search
 
 MOST_ROWS_WEIGHED = 2_000  # for reading and for examples; the search rows are in a fair order
+_PATIENCE, _PATIENCE_WITH_LESSONS = 4, 2
 _FIRST_LOOK_ROWS = 4
 _RACE_SHARE = 0.3  # of the budget that is left
 _FRESH_SHARE, _TRIAL_SHARE = 0.35, 0.3
 _ERRORS_WANTED, _FRESH_ROWS, _MOST_FRESH_ROWS = 8, 24, 200  # in one round
 _PROPOSALS = 2  # in a round, where the budget is ample
+_MENDED_BY_A_LESSON = 3
 _AMPLE_CALLS = 150
 _MOST_RACE_ROWS = 50  # prompts that are still level by then differ too little to pay for more
 _SETTLED_ROWS = 24  # with fewer, a race cannot overrule what reading has taught
@@ -72,11 +74,13 @@ class Learner:
         """One round: edit the leader for its errors, and keep what helps. Whether anything did."""
         search, leader = self._search, self._search.best
         search.schedule.begin_round(search.evaluator.meter.left)
+        # Any change of wording mends some errors by luck. A lesson is often no more than that.
+        fewest_mended = _MENDED_BY_A_LESSON if self._editor.asks_small else 1
         candidates = await self._edits()
         gains = {}
         with suppress(OutOfBudget):
             for candidate in candidates:
-                gain = await try_out(search, self.ledger, candidate, self._calls(_TRIAL_SHARE))
+                gain = await try_out(search, self.ledger, candidate, self._calls(_TRIAL_SHARE), fewest_mended)
                 gains[candidate] = gain - self._extra_length(candidate)
                 if gains[candidate] <= 0:
                     self._editor.note_rejection(leader.prompts, candidate.prompts)
@@ -96,6 +100,12 @@ class Learner:
             await search.select(rivals, most_rows=2 * _MOST_RACE_ROWS)
             if search.best is not leader:
                 self._adopt(search.best, afresh=True)
+
+    @property
+    def patience(self) -> int:
+        """How many rounds in a row may pass without a new leader."""
+        gives_only_lessons = self._editor.asks_small and not self._editor.has_edited
+        return _PATIENCE_WITH_LESSONS if gives_only_lessons else _PATIENCE
 
     def can_afford_a_round(self) -> bool:
         return self._calls(1) >= 2 * _FIRST_LOOK_ROWS

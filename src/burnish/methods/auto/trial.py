@@ -17,18 +17,20 @@ _ERRORS, _SUCCESSES = 8, 12  # rows in one look
 _FEWEST = 2  # of each
 
 
-async def try_out(search: Search, ledger: Ledger, candidate: Candidate, calls: int) -> float:
+async def try_out(
+    search: Search, ledger: Ledger, candidate: Candidate, calls: int, fewest_mended: int = 1
+) -> float:
     """An estimate of the candidate's gain over all rows, from about `calls` of those in the leader's ledger.
 
-    It meets some of the leader's errors, and only if it mends any, rows that were right.
+    It meets some of the leader's errors, and only if it mends `fewest_mended`, rows that were right.
     """
     scale = min(1.0, calls / (_ERRORS + _SUCCESSES))
     all_errors, successes = ledger.errors(), ledger.successes()
     errors = search.random.sample(all_errors, min(len(all_errors), max(_FEWEST, round(_ERRORS * scale))))
     on_errors = await _changes(search, ledger, candidate, errors)
     mended = sum(change > 0 for change in on_errors)
-    if not mended:
-        candidate.fate = f"mended none of {len(errors)} of the leader's errors"
+    if mended < fewest_mended:
+        candidate.fate = f"mended {mended or 'none'} of {len(errors)} of the leader's errors"
         return 0.0
 
     share_wrong = len(all_errors) / len(ledger)
