@@ -22,6 +22,7 @@ from burnish.programs.call import Call
 from burnish.programs.own.matching import Swap
 from burnish.programs.own.process import run_process
 from burnish.programs.proxy import serve
+from burnish.programs.proxy.embeddings import EmbeddingCall, Vectors
 from burnish.task.template import Template
 
 CALLS, PROGRAMS = 1000, 64
@@ -48,11 +49,15 @@ async def answer(call: Call) -> Step:
     return Step(swapped.messages, Reply("Because it is so. " * 40), Usage(1, 2000, 200))
 
 
+async def embed(call: EmbeddingCall) -> Vectors:
+    return Vectors([[0.0] for _ in call.texts], Usage())
+
+
 async def time_calls(path: str, stream: bool) -> None:
     """The client shares this process, so its work counts against the proxy."""
     body = json.dumps({**BODIES[path], "stream": stream})
     waits = []
-    async with serve(answer) as proxy, aiohttp.ClientSession(raise_for_status=True) as client:
+    async with serve(answer, embed) as proxy, aiohttp.ClientSession(raise_for_status=True) as client:
         cpu = time.process_time()
         for _ in range(CALLS):
             start = time.perf_counter()
@@ -73,7 +78,7 @@ async def run_many() -> None:
         return Step(call.messages, Reply(call.messages[0].text), Usage())
 
     async def run(row: str) -> bool:
-        async with serve(echo) as proxy:
+        async with serve(echo, embed) as proxy:
             output = await run_process(f"node -e {shlex.quote(CLIENT)}", row, proxy.environment, None)
         return output.strip() == row
 

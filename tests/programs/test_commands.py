@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import world
 from server import Server, prompt_of
-from trouble import essence, run_with_kills
+from trouble import essence, run_with_kills, scripted
 
 import burnish
 
@@ -19,13 +19,16 @@ import burnish
 APP = """
 import json, os, socket, sys, time
 
-def ask(text):
+def post(api, **request):
     _, _, address, path = os.environ["OPENAI_BASE_URL"].split("/", 3)
-    body = json.dumps({"messages": [{"role": "user", "content": text}]})
-    head = f"POST /{path}/chat/completions HTTP/1.0\\r\\nContent-Length: {len(body)}\\r\\n\\r\\n"
+    body = json.dumps(request)
+    head = f"POST /{path}/{api} HTTP/1.0\\r\\nContent-Length: {len(body)}\\r\\n\\r\\n"
     with socket.create_connection(address.split(":")) as connection:
         connection.sendall((head + body).encode())
-        reply = json.loads(connection.makefile().read().partition("\\n\\n")[2])
+        return json.loads(connection.makefile().read().partition("\\n\\n")[2])
+
+def ask(text):
+    reply = post("chat/completions", messages=[{"role": "user", "content": text}])
     return reply["choices"][0]["message"]["content"] if "choices" in reply else "refused"
 
 text = json.load(sys.stdin)["text"]
@@ -35,6 +38,11 @@ if "hang" in text:
     time.sleep(600)
 while "flood" in text:
     print("x" * 10_000)
+while "embed for ever" in text:
+    post("embeddings", model="encoder", input=str(time.time_ns()))
+if "embed" in text:
+    vectors = post("embeddings", model="encoder", input=["idea 1", text], dimensions=8)["data"]
+    text += " is near" if vectors[0]["embedding"] == vectors[1]["embedding"] else " is far"
 while "loop" in text:
     ask(f"item {time.time_ns()}")
 prompt = open("parity.md").read().format(text=text)
@@ -45,15 +53,22 @@ COMMAND = shlex.join([sys.executable, "-I", "-S", "app.py"])
 
 
 @pytest.fixture
-def server():
+def server(monkeypatch):
     Path("app.py").write_text(APP)
     Path("parity.md").write_text(world.SEED)
-    with Server(world.handler) as running:
+    with Server(scripted) as running:
+        monkeypatch.setenv("OPENAI_BASE_URL", running.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "real-key")
         yield running
 
 
 def evaluate(server, rows, **settings):
     return burnish.evaluate(data=rows, prompt_file="parity.md", run=COMMAND, model=server.model, **settings)
+
+
+async def one_look(search):
+    rival = search.add({"parity": f"{world.MAGIC} {world.SEED}"}, "by hand")
+    await search.scoreboard.measure([rival], search.rows)
 
 
 def test_a_fault_is_that_rows_failure_and_its_error_is_shown(server):
@@ -71,11 +86,38 @@ def test_a_program_that_hangs_is_ended(server):
     assert result.score == 0 and "took over 0.5 s" in result.answers[1].feedback
 
 
-def test_programs_that_loop_and_ignore_errors_stay_inside_the_budget(server):
-    rows = [{"text": f"loop {number}", "label": "even"} for number in range(4)]
+@pytest.mark.parametrize("loop", ["loop", "embed for ever"])
+def test_programs_that_loop_and_ignore_errors_stay_inside_the_budget(server, loop):
+    rows = [{"text": f"{loop} {number}", "label": "even"} for number in range(4)]
     with pytest.raises(burnish.BurnishError, match="budget"):
         evaluate(server, rows, budget_calls=30, program_calls=10_000, metric="exact")
     assert 0 < len(server.requests) <= 30
+
+
+def test_a_program_embeds_with_its_own_encoder_and_pays_once_for_each_text(server):
+    rows = [{"text": f"embed idea {number % 2}, item {number}", "label": "even"} for number in range(4)]
+    task = {
+        "data": rows,
+        "prompt_file": "parity.md",
+        "run": COMMAND,
+        "model": server.model,
+        "metric": "exact",
+    }
+    first = burnish.optimize(**task, method=one_look, test_size=0, out="run")
+
+    embedded = [body for body in server.requests if "input" in body]
+    assert sorted(body["input"][0] for body in embedded) == sorted(["idea 1", *(row["text"] for row in rows)])
+    assert {(body["model"], body["dimensions"]) for body in embedded} == {("encoder", 8)}
+    assert server.headers[server.requests.index(embedded[0])]["Authorization"] == "Bearer real-key"
+    asked = "\n".join(prompt_of(body) for body in server.requests if "messages" in body)
+    assert "item 1 is near" in asked and "item 2 is far" in asked
+    assert first.details.usage_by_role["encoder"].calls == 5
+    assert first.details.notices.count("The program's texts are embedded by openai:encoder.") == 1
+
+    Path("run/result.json").unlink()
+    server.requests.clear()
+    again = burnish.resume("run", method=one_look)
+    assert (server.requests, again.details.rounds) == ([], first.details.rounds)
 
 
 def test_64_programs_run_at_once(server):

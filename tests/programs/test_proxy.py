@@ -16,6 +16,7 @@ from burnish.core.traces import Step
 from burnish.core.usage import Usage
 from burnish.programs.call import Call, CallRefused
 from burnish.programs.proxy import serve
+from burnish.programs.proxy.embeddings import EmbeddingCall, Vectors
 
 PARAMETERS = {"type": "object", "properties": {"city": {"type": "string"}}}
 FUNCTION = {"name": "weather", "description": "Today's weather.", "parameters": PARAMETERS}
@@ -77,7 +78,11 @@ async def served(*replies):
             raise reply
         return Step(call.messages, reply, Usage(1, 7, 3))
 
-    async with serve(answer) as proxy, httpx2.AsyncClient(trust_env=False, verify=False) as http:
+    async def embed(call):
+        calls.append(call)
+        return Vectors([[len(text), 0.5] for text in call.texts], Usage(1, 7))
+
+    async with serve(answer, embed) as proxy, httpx2.AsyncClient(trust_env=False, verify=False) as http:
         yield Clients(proxy, calls, http)
 
 
@@ -263,6 +268,8 @@ def user_sends(part):
         ("responses", {"input": [7]}, "malformed"),
         ("messages", {"tools": [{"type": "web_search_20250305"}]}, "'web_search_20250305'"),
         ("messages", {"messages": user_sends({"type": "document"})}, "'document'"),
+        ("embeddings", {"model": "e", "input": [[1, 2]]}, "check_embedding_ctx_length"),
+        ("embeddings", {"model": "e@http://127.0.0.1/v1"}, "not a model's name"),
         ("audio/speech", {}, "POST /audio/speech"),
     ],
 )
@@ -289,6 +296,18 @@ async def test_a_large_request_and_half_an_emoji_are_taken():
     async with served(Reply("Hi")) as clients:
         await clients.http.post(f"{clients.proxy.base_url}/responses", content=sent)
     assert clients.calls[0].messages[0].text[-2:] == "x?"
+
+
+@pytest.mark.parametrize("encoding", [openai.omit, "float"])
+@synchronous
+async def test_texts_are_embedded(encoding):
+    async with served() as clients:
+        client = openai.AsyncOpenAI(base_url=clients.proxy.base_url, api_key="any", http_client=clients.http)
+        reply = await client.embeddings.create(
+            model="e", input=["a", "bb"], dimensions=2, encoding_format=encoding
+        )
+    assert [each.embedding for each in reply.data] == [[1, 0.5], [2, 0.5]]
+    assert clients.calls == [EmbeddingCall("e", ("a", "bb"), 2)]
 
 
 @synchronous
@@ -323,7 +342,7 @@ async def test_the_end_does_not_wait_for_a_call_in_flight():
         await asyncio.Future()
 
     async with httpx2.AsyncClient(trust_env=False, timeout=None) as http:
-        async with serve(never) as proxy:
+        async with serve(never, never) as proxy:
             waiting = asyncio.create_task(http.post(f"{proxy.base_url}/responses", json={"input": "Hi"}))
             await asked.wait()
         with pytest.raises(httpx2.TransportError):

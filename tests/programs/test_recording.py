@@ -1,6 +1,7 @@
 from burnish.core.messages import Image, Message, ToolCall, ToolResult
 from burnish.programs.call import Call
 from burnish.programs.own.recording import Recording, Sent, as_reply, read_recording
+from burnish.programs.proxy.embeddings import EmbeddingCall
 
 
 def test_a_replay_asks_just_what_the_program_asked():
@@ -10,5 +11,8 @@ def test_a_replay_asks_just_what_the_program_asked():
         Message("assistant", (ToolCall("1", "measure", "{}", "signed"),)),
         Message("tool", (ToolResult("1", "The first."),)),
     )
-    recording = Recording([Sent(Call(messages, stop=("END",)), "other", ("system",))], "first", False)
+    embedded = [EmbeddingCall("encoder", ("a", "b"), 8)]
+    recording = Recording(
+        [Sent(Call(messages, stop=("END",)), "other", ("system",))], "first", False, embedded
+    )
     assert read_recording(as_reply(recording)) == recording

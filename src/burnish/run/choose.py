@@ -40,6 +40,7 @@ from burnish.search.reach import require_every_prompt
 from burnish.search.shaping.objective import Shaped, ShapedByTrend
 from burnish.search.shaping.opening import open_with_guidances
 from burnish.task.chat import USER
+from burnish.task.model_spec import ModelSpec
 from burnish.task.settings import Settings
 from burnish.task.task import Task, load_task
 from burnish.task.template.syntaxes import PLAIN
@@ -178,13 +179,23 @@ def _own_program(task: Task, models: ModelResolver) -> Program:
     from burnish.programs.own.command import CommandProgram
     from burnish.programs.own.function import FunctionProgram
 
-    def open_model(name: str) -> ModelConfig:
-        config = models.target(models.open(name), task, {}, sampled=False)
+    def priced(config: ModelConfig) -> ModelConfig:
         if task.settings.budget_usd:
             require_price(config)
         return config
 
-    return CommandProgram(task, open_model) if task.settings.run else FunctionProgram(task, open_model)
+    def open_model(name: str) -> ModelConfig:
+        return priced(models.target(models.open(name), task, {}, sampled=False))
+
+    def open_encoder(name: str, dimensions: int | None) -> ModelConfig:
+        """The one that the program's client would have reached."""
+        extra = {"dimensions": dimensions} if dimensions else {}
+        config = models.encoder(ModelSpec(model=f"openai:{name}", extra=extra))
+        assert isinstance(config, ModelConfig)
+        return priced(config)
+
+    kind = CommandProgram if task.settings.run else FunctionProgram
+    return kind(task, open_model, open_encoder)
 
 
 def _goal(settings: Settings, purpose: Purpose, emit: Listener) -> Goal:

@@ -26,7 +26,7 @@ class CommandProgram(OwnProgram):
         return self._task.prompts
 
     async def _start(self, prompts: Prompts, row: dict[str, Any], session: Session) -> str:
-        async with serve(session.answer) as proxy:
+        async with serve(session.answer, session.embed) as proxy:
             given = f"{json.dumps(row)}\n"
             output = await run_process(self.identity, given, proxy.environment, self._task.settings.run_in)
         return output.strip()

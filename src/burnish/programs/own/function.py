@@ -3,7 +3,6 @@
 import inspect
 import json
 import traceback
-from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -17,18 +16,17 @@ from burnish.core.prompts import Prompts
 from burnish.data.files import well_formed
 from burnish.programs.call import ProgramFailed
 from burnish.programs.own.handle import LLM, Abandoned, AsyncLLM
-from burnish.programs.own.program import OwnProgram
+from burnish.programs.own.program import OpenByName, OpenEncoder, OwnProgram
 from burnish.programs.own.session import Session
 from burnish.programs.proxy import serve
-from burnish.runtime.model import ModelConfig
 from burnish.task.task import Task
 
 _OURS = str(Path(__file__).parents[2])  # the package's folder
 
 
 class FunctionProgram(OwnProgram):
-    def __init__(self, task: Task, open_model: Callable[[str], ModelConfig]) -> None:
-        super().__init__(task, open_model)
+    def __init__(self, task: Task, open_model: OpenByName, open_encoder: OpenEncoder) -> None:
+        super().__init__(task, open_model, open_encoder)
         assert task.settings.program
         function = self._function = task.settings.program
         self.identity = function_name(function)
@@ -43,7 +41,7 @@ class FunctionProgram(OwnProgram):
 
     async def _start(self, prompts: Prompts, row: dict[str, Any], session: Session) -> str:
         arguments = dict(prompts), deepcopy(row)
-        async with serve(session.answer) as proxy:
+        async with serve(session.answer, session.embed) as proxy:
             try:
                 if self._is_async:
                     output = await self._function(

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from burnish.core.messages import Image, Message, Part, Reply, ToolCall, ToolResult
 from burnish.programs.call import Call
+from burnish.programs.proxy.embeddings import EmbeddingCall
 
 _PARTS = {kind.__name__: kind for kind in (Image, ToolCall, ToolResult)}
 
@@ -26,6 +27,7 @@ class Recording(NamedTuple):
     calls: list[Sent]
     output: str  # if the program failed, its error
     failed: bool
+    embedded: list[EmbeddingCall]
 
 
 def as_reply(recording: Recording) -> Reply:
@@ -34,17 +36,19 @@ def as_reply(recording: Recording) -> Reply:
         (asdict(call) | {"messages": [_write_message(each) for each in call.messages]}, model, uses)
         for call, model, uses in recording.calls
     ]
-    return Reply(json.dumps([calls, recording.output]), "failed" if recording.failed else "ok")
+    stored = json.dumps([calls, recording.output, recording.embedded])
+    return Reply(stored, "failed" if recording.failed else "ok")
 
 
 def read_recording(reply: Reply) -> Recording:
-    calls, output = json.loads(reply.text)
+    calls, output, embedded = json.loads(reply.text)
     sent = []
     for fields, model, uses in calls:
         messages = tuple(_read_message(*each) for each in fields["messages"])
         call = Call(**fields | {"messages": messages, "stop": tuple(fields["stop"])})
         sent.append(Sent(call, model, tuple(uses)))
-    return Recording(sent, output, reply.status == "failed")
+    embedded = [EmbeddingCall(model, tuple(texts), dimensions) for model, texts, dimensions in embedded]
+    return Recording(sent, output, reply.status == "failed", embedded)
 
 
 def _write_message(message: Message) -> tuple[str, object]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from burnish.core.messages import Message, ToolCall
 from burnish.core.traces import Step
 from burnish.programs.call import Call, CallRefused, ProgramFailed
+from burnish.programs.proxy.embeddings import Embed, EmbeddingCall, Vectors
 
 
 class Limits(NamedTuple):
@@ -25,12 +26,16 @@ class Session:
 
     Args:
         ask: Gets one call's reply. Its second argument names another model than the target, if any.
+        embed: Gets the vectors of texts.
         limits: What the program may take.
     """
 
-    def __init__(self, ask: Callable[[Call, str | None], Awaitable[Step]], limits: Limits) -> None:
+    def __init__(
+        self, ask: Callable[[Call, str | None], Awaitable[Step]], embed: Embed, limits: Limits
+    ) -> None:
         self.is_over = False
         self._ask = ask
+        self._embed = embed
         self._limits = limits
         self._states: dict[str, str] = {}  # by each tool call's id
         self._calls = 0
@@ -59,17 +64,24 @@ class Session:
 
     async def answer(self, call: Call, model: str | None = None) -> Step:
         """The reply to one of the program's calls."""
+        call = replace(call, messages=tuple(map(self._with_states, call.messages)))
+        step = await self._within_limits(lambda: self._ask(call, model))
+        tool_calls = tuple(map(self._hand_out, step.reply.tool_calls))
+        return step._replace(reply=replace(step.reply, tool_calls=tool_calls))
+
+    async def embed(self, call: EmbeddingCall) -> Vectors:
+        return await self._within_limits(lambda: self._embed(call))
+
+    async def _within_limits[T](self, send: Callable[[], Awaitable[T]]) -> T:
         self._calls += 1
         if self._calls > self._limits.calls:
             self._stop(ProgramFailed(f"It made over {self._limits.calls} calls (see --program-calls)."))
-        step = None
+        reply = None
         if not self.is_over:
-            call = replace(call, messages=tuple(map(self._with_states, call.messages)))
-            step = await asyncio.shield(self._under_way.create_task(self._with_clock_stopped(call, model)))
-        if step is None:
+            reply = await asyncio.shield(self._under_way.create_task(self._with_clock_stopped(send)))
+        if reply is None:
             raise CallRefused(str(self._error or "This row is over."))
-        tool_calls = tuple(map(self._hand_out, step.reply.tool_calls))
-        return step._replace(reply=replace(step.reply, tool_calls=tool_calls))
+        return reply
 
     def _hand_out(self, call: ToolCall) -> ToolCall:
         """Some servers number each reply's calls from 0, and agent frameworks refuse an id twice."""
@@ -88,14 +100,14 @@ class Session:
                 parts[place] = part._replace(state=self._states.get(part.id, ""))
         return Message(message.role, tuple(parts))
 
-    async def _with_clock_stopped(self, call: Call, model: str | None) -> Step | None:
+    async def _with_clock_stopped[T](self, send: Callable[[], Awaitable[T]]) -> T | None:
         now = asyncio.get_running_loop().time
         if not self._waiting:
             self._seconds_left = (self._clock.when() or now()) - now()
             self._set_deadline(None)
         self._waiting += 1
         try:
-            return await self._ask(call, model)
+            return await send()
         except Exception as error:
             self._stop(error)
             return None

@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from burnish.programs.call import Answer
+from burnish.programs.proxy.embeddings import Embed
 
 _HOST = "127.0.0.1"
 _MOST_REQUEST_BYTES = 64 * 2**20
@@ -44,14 +45,14 @@ class Proxy:
 
 
 @asynccontextmanager
-async def serve(answer: Answer) -> AsyncIterator[Proxy]:
+async def serve(answer: Answer, embed: Embed) -> AsyncIterator[Proxy]:
     """Serve one run of a program. Calls that are still in flight at the end are cancelled."""
     from aiohttp import web
 
     from burnish.programs.proxy.service import Service, error_response
 
     secret = secrets.token_hex(16)
-    service = Service(answer)
+    service = Service(answer, embed)
     in_flight: set[asyncio.Task[web.Response]] = set()
 
     async def handle(request: web.BaseRequest) -> web.Response:

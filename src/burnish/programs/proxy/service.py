@@ -1,13 +1,13 @@
 """Answers one program's HTTP requests."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 
 from aiohttp import web
 
 from burnish.core.traces import Step
 from burnish.programs.call import Answer, Call, CallRefused
-from burnish.programs.proxy import chat, messages, responses, wire
+from burnish.programs.proxy import chat, embeddings, messages, responses, wire
 from burnish.programs.proxy.wire import Fields
 
 _MOST_SAMPLES = 128  # OpenAI's own limit on `n`
@@ -18,8 +18,9 @@ class _TooLong(CallRefused):
 
 
 class Service:
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: Answer, embed: embeddings.Embed) -> None:
         self._answer = answer
+        self._embed = embed
         self._history = responses.History()
 
     async def respond(self, request: web.BaseRequest, path: str) -> web.Response:
@@ -32,6 +33,8 @@ class Service:
                     return await self._responses(await _body(request))
                 case "POST", "messages":
                     return await self._messages(await _body(request))
+                case "POST", "embeddings":
+                    return await self._embeddings(await _body(request))
                 case "GET", "models":
                     return web.json_response(
                         {"object": "list", "data": [_model("burnish")], "has_more": False}
@@ -40,8 +43,8 @@ class Service:
                     return web.json_response(_model(path.removeprefix("models/")))
             raise wire.unsupported(
                 f"{request.method} /{path:.80}",
-                "It serves Chat Completions, Responses and Messages. Give other calls a client of their own, "
-                "with its address and key set in code.",
+                "It serves Chat Completions, Responses, Messages and Embeddings. Give other calls a client "
+                "of their own, with its address and key set in code.",
             )
         except _TooLong as error:
             return error_response(str(error), code="context_length_exceeded")
@@ -72,15 +75,14 @@ class Service:
         message = messages.write_reply(body, await self._ask(messages.read_call(body)))
         return _stream(messages.write_events(message)) if body.get("stream") else web.json_response(message)
 
+    async def _embeddings(self, body: Fields) -> web.Response:
+        vectors = await _from_run(self._embed(embeddings.read_call(body)))
+        return web.json_response(embeddings.write_reply(body, vectors))
+
     async def _ask(self, call: Call) -> Step:
         if not call.messages:
             raise CallRefused("The request has no messages.")
-        try:
-            step = await self._answer(call)
-        except CallRefused:
-            raise
-        except Exception:  # the run deals with its own errors, and their words are not for the program
-            raise CallRefused("The burnish run has stopped.") from None
+        step = await _from_run(self._answer(call))
         if step.reply.status == "too_long":
             raise _TooLong(step.reply.text)
         if not step.reply.answered:
@@ -93,6 +95,15 @@ def error_response(message: str, *, status: int = 400, code: str | None = None) 
     error = {"type": "invalid_request_error", "message": message, "param": None, "code": code}
     headers = {"x-should-retry": "false"}
     return web.json_response({"type": "error", "error": error}, status=status, headers=headers)
+
+
+async def _from_run[T](work: Awaitable[T]) -> T:
+    try:
+        return await work
+    except CallRefused:
+        raise
+    except Exception:  # the run deals with its own errors, and their words are not for the program
+        raise CallRefused("The burnish run has stopped.") from None
 
 
 async def _body(request: web.BaseRequest) -> Fields:
