@@ -138,6 +138,16 @@ def test_the_row_shows_where_a_last_value_ends():
     assert sent == (render(candidates), ("answer",))
 
 
+def test_the_row_shows_where_a_first_value_ends():
+    fields = {"text": "Subject: hello\nQuestion: one\nBye"}
+    check(
+        "{text}\nQuestion: {q}",
+        "{q}\nSee: {text}",
+        lambda text: text.format(q="two", **fields),
+        fields=fields,
+    )
+
+
 def test_a_prompt_within_a_longer_one_is_left_alone():
     originals = {"short": STYLE, "long": f"{STYLE} Cite your sources."}
     candidates = {**originals, "short": "Be brief."}
@@ -175,6 +185,7 @@ def test_descriptions_and_results_are_swapped_but_not_the_models_own_words():
         ("Read {a}.", "Read {a} and {b}.", PLAIN, "added '{b}'"),
         ("Read ${a}.", "Read {a}.", PLAIN, "did not keep '${a}'"),
         ("Read {a}\n{b}", "Read {a} then {b}", PLAIN, "did not keep '{a}\\n{b}'"),
+        ("Read {a}.", 'Read {a} as {"b": 1}.', PLAIN, "added a brace"),
         ("Read {a}.", "Read {a} as {.", FORMAT, "broke the template"),
         ("Go {% if a %}on{% endif %}", "Go {% if a %}off{% endif %}", JINJA, "did not keep '{% if a %}on"),
         ("---\nname: a\n---\nGo.", "---\nname: b\n---\nGo.", PLAIN, "changed the front matter"),

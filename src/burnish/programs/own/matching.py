@@ -1,6 +1,7 @@
 """Finds a program's prompts in the calls that it makes, and puts the candidates in their place."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -89,8 +90,11 @@ def swap_fault(original: str, candidate: str, template: Template) -> str | None:
     if fault := template.syntax.fault(body):
         return f"broke the template: {fault}"
     form = read_original(original, template)
+    rewritten = read_candidate(candidate, template, form)
+    if template.syntax is PLAIN and _may_be_formatted(form) and _has_braces(rewritten):
+        return "added a brace, which would break a program that fills the prompt by str.format"
     old = [gap.spelling for gap in form.gaps]
-    new = [gap.spelling for gap in read_candidate(candidate, template, form).gaps]
+    new = [gap.spelling for gap in rewritten.gaps]
     for spelling in old:
         if spelling not in new:
             return f"did not keep {spelling!r:.80} exactly as it is"
@@ -98,6 +102,15 @@ def swap_fault(original: str, candidate: str, template: Template) -> str | None:
         if spelling not in old:
             return f"added {spelling!r:.80}, which the program gives no value"
     return None
+
+
+def _may_be_formatted(form: Form) -> bool:
+    """Whether it has a placeholder such as `{name}`, and no other brace to show how braces are written."""
+    return not _has_braces(form) and any(re.match(r"\{\w", gap.spelling) for gap in form.gaps)
+
+
+def _has_braces(form: Form) -> bool:
+    return any("{" in run or "}" in run for run in form.wording)
 
 
 def _replacements(name: str, original: str, candidate: str, template: Template) -> list[_Replacement]:

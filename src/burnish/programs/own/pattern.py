@@ -38,18 +38,20 @@ class Pattern:
 
     def search(self, text: str, position: int, fields: Mapping[str, str]) -> Found | None:
         """The first occurrence from `position` on. `fields` are the row's."""
-        first = next(run for run in self._runs if run)
-        opening = first.search(text, position)
-        if opening is None:
-            return None
-        runs = [opening.span()]
         values: dict[str, str] = {}
-        open_start = open_end = False
 
         def expected(gap: Gap) -> str:
             return values.get(gap.spelling) or fields.get(gap.column or "", "").strip()
 
-        if self._runs[0] is None:
+        first = next(run for run in self._runs if run)
+        starts_with_gap = self._runs[0] is None
+        opening = _after(expected(self._gaps[0]), first, text, position) if starts_with_gap else None
+        opening = opening or first.search(text, position)
+        if opening is None:
+            return None
+        runs = [opening.span()]
+        open_start = open_end = False
+        if starts_with_gap:
             before = text[position : opening.start()].rstrip()
             value = expected(self._gaps[0])
             open_start = not (value and before.endswith(value))
@@ -58,13 +60,13 @@ class Pattern:
 
         for gap, run in list(zip(self._gaps, self._runs[1:], strict=True))[len(runs) - 1 :]:
             start = runs[-1][1]
-            value_end = _end_of(expected(gap), text, start)
             if run is None:
-                open_end = value_end is None or not _ends_line(text, value_end)
-                end = start if open_end or value_end is None else value_end
+                end = _end_of(expected(gap), text, start)
+                if end is None or not _ends_line(text, end):
+                    end, open_end = start, True
                 runs.append((end, end))
                 break
-            match = None if value_end is None else run.match(text, _skip_spaces(text, value_end))
+            match = _after(expected(gap), run, text, start)
             if match is None:
                 is_last = len(runs) == len(self._gaps)
                 match = _closing(run, first, text, start) if is_last else run.search(text, start)
@@ -106,6 +108,12 @@ def _closing(last: re.Pattern[str], first: re.Pattern[str], text: str, start: in
     if _skip_spaces(text, matches[-1].end()) >= limit:
         return matches[-1]
     return next((match for match in matches if _ends_line(text, match.end())), nearest)
+
+
+def _after(value: str, run: re.Pattern[str], text: str, position: int) -> re.Match[str] | None:
+    """A run of wording, if it follows this value at `position`."""
+    end = _end_of(value, text, position)
+    return None if end is None else run.match(text, _skip_spaces(text, end))
 
 
 def _end_of(value: str, text: str, position: int) -> int | None:

@@ -45,12 +45,13 @@ def _watch(lifeline: int, shell: int) -> None:
     _kill(shell)
 
 
-def _kill(target: int) -> None:
-    """A process, or a process group if negative."""
+def _kill(target: int) -> bool:
+    """A process, or a process group if negative. One that `sudo` started cannot be killed."""
     try:
         os.kill(target, signal.SIGKILL)
     except ProcessLookupError, PermissionError:
-        return
+        return False
+    return True
 
 
 def _kill_orphans() -> None:
@@ -58,8 +59,9 @@ def _kill_orphans() -> None:
     try:
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                for child in _children():
-                    _kill(child)
+                killed = [child for child in _children() if _kill(child)]
+                if not killed:
+                    return
                 os.wait()
     except ChildProcessError:
         return
