@@ -29,15 +29,46 @@ def read_call(body: Fields) -> Call:
             raise wire.unsupported_tool("web_search")
         return Call(
             tuple(map(_message, body["messages"])),
-            tools=wire.tools_json(map(_function, body.get("tools") or ())),
-            tool_choice=_tool_choice(body.get("tool_choice")),
-            schema=_schema(body.get("response_format") or {"type": "text"}),
+            tools=read_tools(body.get("tools")),
+            tool_choice=read_tool_choice(body.get("tool_choice")),
+            schema=read_format(body.get("response_format")),
             stop=wire.stops_of(body.get("stop")),
             temperature=wire.number_of(body.get("temperature")),
             top_p=wire.number_of(body.get("top_p")),
             max_tokens=wire.count_of(body.get("max_completion_tokens") or body.get("max_tokens")),
             reasoning=wire.effort_of(body.get("reasoning_effort")),
         )
+
+
+def read_tools(tools: list[Fields] | None) -> str | None:
+    """This and the next two also read the Responses format, which has the same fields less nested."""
+    functions = []
+    for tool in tools or ():
+        if tool["type"] != "function":
+            raise wire.unsupported_tool(tool["type"])
+        function = tool.get("function", tool)
+        functions.append((function["name"], function.get("description"), function.get("parameters")))
+    return wire.tools_json(functions)
+
+
+def read_tool_choice(choice: Any) -> str | None:
+    if choice in (None, "auto"):
+        return None
+    if isinstance(choice, str):
+        return choice
+    if choice["type"] != "function":
+        what = f"a tool_choice of the type {choice['type']!r:.40}"
+        raise wire.unsupported(what, "Name one function, or send fewer tools.")
+    return wire.text_of(choice.get("function", choice)["name"])
+
+
+def read_format(form: Fields | None) -> str | None:
+    """The reply's schema."""
+    if not form or form["type"] == "text":
+        return None
+    if form["type"] == "json_object":
+        return '{"type": "object"}'
+    return wire.schema_json(form.get("json_schema", form))
 
 
 def reply_message(reply: Reply) -> Fields:
@@ -107,31 +138,6 @@ def _parts(content: str | list[Fields]) -> list[Part]:
         else:
             raise wire.unsupported_part(kind)
     return parts
-
-
-def _function(tool: Fields) -> tuple[str, str | None, Fields | None]:
-    if tool["type"] != "function":
-        raise wire.unsupported_tool(tool["type"])
-    function = tool["function"]
-    return function["name"], function.get("description"), function.get("parameters")
-
-
-def _tool_choice(choice: Any) -> str | None:
-    if choice in (None, "auto"):
-        return None
-    if isinstance(choice, str):
-        return choice
-    if choice["type"] != "function":
-        raise wire.unsupported_choice(choice["type"])
-    return wire.text_of(choice["function"]["name"])
-
-
-def _schema(form: Fields) -> str | None:
-    if form["type"] == "text":
-        return None
-    if form["type"] == "json_object":
-        return wire.ANY_OBJECT
-    return wire.schema_json(form["json_schema"])
 
 
 def _choice(index: int, reply: Reply) -> Fields:

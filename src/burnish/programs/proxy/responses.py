@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from burnish.core.messages import Message, Part, Reply, ToolCall, ToolResult
 from burnish.core.traces import Step
 from burnish.programs.call import Call, CallRefused
-from burnish.programs.proxy import wire
-from burnish.programs.proxy.chat import ROLES
+from burnish.programs.proxy import chat, wire
 from burnish.programs.proxy.wire import Fields
 
 _INCOMPLETE = {"truncated": "max_output_tokens", "filtered": "content_filter"}
@@ -54,9 +52,9 @@ def read_call(body: Fields) -> Call:
             _add_item(item, messages)
         return Call(
             tuple(messages),
-            tools=wire.tools_json(map(_function, body.get("tools") or ())),
-            tool_choice=_tool_choice(body.get("tool_choice")),
-            schema=_schema((body.get("text") or {}).get("format") or {"type": "text"}),
+            tools=chat.read_tools(body.get("tools")),
+            tool_choice=chat.read_tool_choice(body.get("tool_choice")),
+            schema=chat.read_format((body.get("text") or {}).get("format")),
             temperature=wire.number_of(body.get("temperature")),
             top_p=wire.number_of(body.get("top_p")),
             max_tokens=wire.count_of(body.get("max_output_tokens")),
@@ -105,9 +103,9 @@ def _add_item(item: Fields, messages: list[Message]) -> None:
     """A function's call is an item of its own here, and a part of the assistant's turn elsewhere."""
     match item.get("type") or "message":
         case "message":
-            if item["role"] not in ROLES:
+            if item["role"] not in chat.ROLES:
                 raise ValueError(f"{item['role']!r:.40} is not a role")
-            messages.append(wire.message_of(ROLES[item["role"]], _parts(item["content"])))
+            messages.append(wire.message_of(chat.ROLES[item["role"]], _parts(item["content"])))
         case "function_call":
             call = ToolCall(*map(wire.text_of, (item["call_id"], item["name"], item["arguments"])))
             said = messages.pop().parts if messages and messages[-1].role == "assistant" else ()
@@ -134,28 +132,6 @@ def _parts(content: str | list[Fields]) -> list[Part]:
         else:
             raise wire.unsupported_part(kind)
     return parts
-
-
-def _function(tool: Fields) -> tuple[str, str | None, Fields | None]:
-    if tool["type"] != "function":
-        raise wire.unsupported_tool(tool["type"])
-    return tool["name"], tool.get("description"), tool.get("parameters")
-
-
-def _tool_choice(choice: Any) -> str | None:
-    if choice in (None, "auto"):
-        return None
-    if isinstance(choice, str):
-        return choice
-    if choice["type"] != "function":
-        raise wire.unsupported_choice(choice["type"])
-    return wire.text_of(choice["name"])
-
-
-def _schema(form: Fields) -> str | None:
-    if form["type"] == "text":
-        return None
-    return wire.ANY_OBJECT if form["type"] == "json_object" else wire.schema_json(form)
 
 
 def _output(reply: Reply) -> list[Fields]:

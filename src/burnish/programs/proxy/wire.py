@@ -12,8 +12,6 @@ from burnish.task.model_spec import Effort
 
 Fields = dict[str, Any]
 
-ANY_OBJECT = '{"type": "object"}'  # the schema that JSON mode amounts to
-
 
 @contextmanager
 def reading() -> Iterator[None]:
@@ -36,10 +34,6 @@ def unsupported_part(kind: object) -> CallRefused:
 
 def unsupported_tool(kind: object) -> CallRefused:
     return unsupported(f"a tool of the type {kind!r:.40}", "Make it a function that the program runs itself.")
-
-
-def unsupported_choice(kind: object) -> CallRefused:
-    return unsupported(f"a tool_choice of the type {kind!r:.40}", "Name one function, or send fewer tools.")
 
 
 def refuse_fields(body: Fields, *names: str) -> None:
