@@ -70,6 +70,14 @@ def test_a_new_run_is_listed(cli, job):
     assert cli("runs").out.endswith("'my run'\n")
 
 
+def test_runs_names_the_task_and_the_model_even_of_an_unfinished_run(cli, job):
+    cli("optimize", "--prompt", world.SEED, *job, "--budget-calls", 20, "--out", "run")
+    assert cli("runs").out.splitlines()[1].split()[2:4] == ["rows", "m"]
+    Path("run/result.json").unlink()
+    [listed] = json.loads(cli("runs", "--json").out)["runs"]
+    assert (listed["task"], listed["models"], listed["verdict"]) == ("rows", ["m"], "unfinished")
+
+
 def test_a_run_that_the_first_release_noted_is_listed(cli, finished):
     register(Path("run"))
     [entry] = Path("state").glob("burnish/runs/*")

@@ -10,6 +10,7 @@ from burnish.api import runs
 from burnish.api.blocking import blocking
 from burnish.api.calling import PromptSource, as_settings, read_settings
 from burnish.api.keywords import Keywords
+from burnish.api.tracking import check_tracker, tracking
 from burnish.core import __version__
 from burnish.core.errors import InputError
 from burnish.core.events import Announcer, Listener, Notice
@@ -47,15 +48,18 @@ async def optimize_async(
     """
     emit = Announcer(on_event)
     plan = make_plan(read_settings(prompt, data, settings, emit), "optimize", emit)
+    check_tracker(plan.settings.track)
     budget, place = estimating.budget_for(plan), folder.new_folder(plan.settings.out)
     unused = False
     try:
         with folder.open_journal(place, new=True) as journal:
-            trust.remember(plan.settings, snapshot.save(journal, plan, budget))
-            runs.register(place)
+            began = snapshot.save(journal, plan, budget)
+            trust.remember(plan.settings, began)
+            runs.register(place, began)
             guess = replace(estimating.estimate(plan, budget), run_dir=str(place))
             try:
-                return await execute(plan, journal, place, [budget], guess, emit, new=True)
+                async with tracking(plan.settings.track, began, place, emit):
+                    return await execute(plan, journal, place, [budget], guess, emit, new=True)
             except InputError:
                 unused = not journal.spent()
                 raise
@@ -72,26 +76,29 @@ async def resume_async(
     Args:
         run_dir: The run's folder.
         on_event: Called with each notice, stage and new leader.
-        settings: A larger `budget_calls`, `budget_tokens` or `budget_usd`; `concurrency`; `trust`; and any
-            Python functions that the run used, which are not stored.
+        settings: A larger `budget_calls`, `budget_tokens` or `budget_usd`; `concurrency`; `track`; `trust`;
+            and any Python functions that the run used, which are not stored.
     """
     emit, place = Announcer(on_event), expand_user(run_dir)
     given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
     trusted = given.pop("trust", False) is True
+    tracker = check(Settings, {"track": given.pop("track", None)}).track
+    check_tracker(tracker)
     raised = check(Settings, {name: given.pop(name) for name in _BUDGET_SETTINGS if name in given}).budget
     if not trusted and (place / folder.JOURNAL).exists():
         trust.check_links(place)
     with folder.open_journal(place, new=False) as journal:
         began, budgets = snapshot.load(journal)
         began.check_given(given)
-        runs.register(place)
+        runs.register(place, began)
         was_default = not any(began.settings.get(name) for name in _BUDGET_SETTINGS)
         budget = _raised_budget(
             budgets, raised, sum(journal.spent().values(), Usage()), was_default=was_default
         )
         with suppress(InputError):  # a result that is missing or damaged is made anew
             if (finished := runs.load(place)).budget == budget:
-                return finished
+                async with tracking(tracker, began, place, emit):
+                    return finished
 
         stored = began.restore(given, place)
         if not trusted:
@@ -109,7 +116,8 @@ async def resume_async(
             budgets.append(budget)
             snapshot.save_budgets(journal, budgets)
         guess = replace(estimating.estimate(plan, budget), run_dir=str(place), default_budget=False)
-        return await execute(plan, journal, place, budgets, guess, emit, new=False)
+        async with tracking(tracker or stored.track, began, place, emit):
+            return await execute(plan, journal, place, budgets, guess, emit, new=False)
 
 
 optimize = blocking(optimize_async)

@@ -24,7 +24,7 @@ _TAGGED = re.compile(r"<(?:add|old|prompt)>|<add to=")
 _ATTEMPTS = 3  # at one round's proposals
 
 
-class Question(NamedTuple):
+class SmallQuestion(NamedTuple):
     """A small question, whose answer becomes a line of a prompt."""
 
     values: Mapping[str, Any]  # for the request
@@ -122,7 +122,7 @@ class Proposer:
         text: MetaPrompt,
         base: Prompts,
         parent: Candidate,
-        questions: Sequence[Question],
+        questions: Sequence[SmallQuestion],
     ) -> list[Prompts]:
         """Ask each small question for one sentence, and add them all to `base`."""
         asks = [

@@ -32,7 +32,7 @@ _DEFAULTS = {
 def check_tracker(tracker: str | None) -> None:
     """Before anything is spent, refuse a tracker that could never work."""
     if tracker and not find_spec("mlflow"):
-        raise InputError('--track mlflow needs MLflow. Install it with: pip install "burnish[mlflow]"')
+        raise InputError("--track mlflow needs MLflow. Install it with: pip install mlflow-skinny")
     if tracker and not os.environ.get("MLFLOW_TRACKING_URI"):
         raise InputError(
             "--track mlflow needs your server's address. Set MLFLOW_TRACKING_URI, "

@@ -12,7 +12,7 @@ from burnish.methods.auto.examples import replies_reason
 from burnish.methods.auto.ledger import Ledger
 from burnish.methods.auto.sizes import readable_tokens, request_room, row_tokens, take
 from burnish.search.candidate import Candidate
-from burnish.search.proposer import Question
+from burnish.search.proposer import SmallQuestion
 from burnish.search.proposing.optimizer import Example, MetaPrompt
 from burnish.search.search import Search
 
@@ -56,7 +56,9 @@ class Editor:
         self.shown = shown["examples"]
         drafts = await self._ask(_COMMENTS, 1, original, part, search.seed, shown)
         if not drafts and (commented := [row for row in shown["rows"] if row.comment][:_LESSONS]):
-            questions = [Question({"row": row, "examples": [Example(row)]}, part, "- ") for row in commented]
+            questions = [
+                SmallQuestion({"row": row, "examples": [Example(row)]}, part, "- ") for row in commented
+            ]
             drafts = await search.proposer.add_lines(_COMMENT, original, search.seed, questions)
         return drafts[0] if drafts else original
 
@@ -138,7 +140,7 @@ class Editor:
             if rows := take(rows, _ONE_READING / 4):
                 tokens -= sum(map(row_tokens, rows)) + 100
                 questions.append(
-                    Question({"label": label, "examples": list(map(Example, rows))}, part, prefix)
+                    SmallQuestion({"label": label, "examples": list(map(Example, rows))}, part, prefix)
                 )
         # A prompt that explains only some labels draws answers towards those.
         calls = search.evaluator.meter.left.calls
@@ -162,5 +164,5 @@ class Editor:
         """A small question for each of a few errors."""
         chosen = self._search.random.sample(list(cases), min(_LESSONS, len(cases)))
         self.shown = [case.error for case in chosen]
-        questions = [Question({"case": case, "examples": [case.error]}, part, "- ") for case in chosen]
+        questions = [SmallQuestion({"case": case, "examples": [case.error]}, part, "- ") for case in chosen]
         return await self._search.proposer.add_lines(_LESSON, wording, leader, questions)
