@@ -1,9 +1,13 @@
 """The pages in Chromium."""
 
+import itertools
+from collections import defaultdict
 from dataclasses import replace
 
 import pytest
+import world
 
+import burnish
 from burnish.core import results as records
 from burnish.core.usage import Usage
 from burnish.report import render_page, render_report
@@ -161,6 +165,37 @@ def test_answers_are_grouped_by_meaning_each_with_its_own_remark(show, judged):
         ["bThis answer: 0.0% · Bad", "BThis answer: 0.0%"],
         ["aThis answer: 100.0% · Good"],
     ]
+
+
+@pytest.mark.real
+def test_the_real_encoder_groups_paraphrases_and_parts_opposites(show):
+    answers = [
+        "Yes, the bridge is safe.",
+        "No, the bridge is not safe.",
+        "Yes, that bridge is safe.",
+        "I like soup.",
+    ]
+    draws = defaultdict(itertools.count)
+
+    def target(messages):
+        return answers[next(draws[str(messages)]) % 4]
+
+    result = burnish.optimize(
+        system="Be an engineer.",
+        data=world.questions(20),
+        model=target,
+        metric=lambda reply: 0.5,
+        optimizer=world.function(),
+        prefer="creative",
+        samples=4,
+        budget_calls=400,
+    )
+    original = show(render_report(result)).locator(".list .side").first
+    groups = [
+        each.locator(".sample > :first-child").all_text_contents()
+        for each in original.locator(".meaning").all()
+    ]
+    assert sorted(map(sorted, groups)) == [[answers[3]], [answers[1]], [answers[2], answers[0]]]
 
 
 def test_a_change_in_a_long_prompt_is_in_view_with_the_rows_that_led_to_it(show, long):

@@ -208,6 +208,12 @@ def test_the_terminal_shows_only_what_changed_in_a_long_prompt(long, capsys):
     assert "Cost per 1,000 calls: " in out
 
 
+def test_a_very_long_addition_says_how_much_of_it_is_folded(labelled):
+    added = "".join(f"Example {n}\n" for n in range(100))
+    page = render_report(labelled.model_copy(update={"candidate": added + labelled.original_prompt}))
+    assert "Example 23\n</ins>" in page and "76 more added lines</summary><ins>Example 24\n" in page
+
+
 def test_rows_that_a_model_wrote_are_declared(labelled):
     test = labelled.test.model_copy(update={"model_written": 12})
     assert "A model wrote 12 of these rows" in render_report(labelled.model_copy(update={"test": test}))

@@ -243,16 +243,18 @@ def describe_guards(result: Comparison) -> list[str]:
             lines.append(check.detail)
     if held := [check.name for check in result.guards if check.held]:
         lines.append(f"Guards that held: {', '.join(dict.fromkeys(held))}.")
+    return lines + describe_dips(result)
+
+
+def describe_dips(result: Comparison) -> list[str]:
     lower = [each for each in result.slices if each.after < each.before and not each.fell]
-    if lower:
-        lower.sort(key=lambda each: (each.after - each.before) * each.rows)
-        shown = [
-            f"{each.name} {each.before:.0%} → {each.after:.0%} on {count(each.rows, 'row')}"
-            for each in lower[:_MOST_LOWER]
-        ]
-        more = f"; and {len(lower) - _MOST_LOWER} more" if len(lower) > _MOST_LOWER else ""
-        lines.append(f"Lower, but within chance: {'; '.join(shown)}{more}.")
-    return lines
+    lower.sort(key=lambda each: (each.after - each.before) * each.rows)
+    shown = [
+        f"{each.name} {each.before:.0%} → {each.after:.0%} on {count(each.rows, 'row')}"
+        for each in lower[:_MOST_LOWER]
+    ]
+    more = f"; and {len(lower) - _MOST_LOWER} more" if len(lower) > _MOST_LOWER else ""
+    return [f"Lower, but within chance: {'; '.join(shown)}{more}."] if lower else []
 
 
 def describe_quotes(result: Comparison) -> list[str]:

@@ -15,6 +15,8 @@ _ORIGINS = {
     "more examples": "More worked examples",
     "without examples": "No worked examples",
     "layout": "Another layout",
+    "condense": "Shorter wording",
+    "condensed": "Shorter wording",
     "proposal": "A rewrite",
     "creative guidance": "A sentence that asks for varied answers",
     "conservative guidance": "A sentence that asks for consistent answers",

@@ -60,7 +60,9 @@ def _view(result: Optimization, whole: Optimization, most_rows: int | None) -> d
             (_GUARDS.get(check.name, check.name), check)
             for check in sorted(result.guards, key=lambda check: (check.held, not check.notable))
         ],
-        "notes": phrases.describe_caveats(result) + effects.unanswered(result),
+        "notes": phrases.describe_caveats(result)
+        + phrases.describe_dips(result)
+        + effects.unanswered(result),
         "texts": texts,
         "edited": any(each.old != each.new for each in texts),
         "removed": diff.removals(texts),

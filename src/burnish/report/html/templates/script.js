@@ -32,6 +32,7 @@ for (const link of document.querySelectorAll('a[href^="#"]')) {
   };
 }
 reveal(location.hash);
+onbeforeprint = () => document.querySelectorAll(".prompt:not(.step) .long").forEach((part) => (part.open = true));
 
 for (const button of document.querySelectorAll("[data-copy]")) {
   const label = button.textContent;
