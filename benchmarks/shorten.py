@@ -19,9 +19,11 @@ if __name__ == "__main__":
     parser.add_argument("--margin", type=float, default=10)
     parser.add_argument("--test-size", type=int, default=80)
     parser.add_argument("--budget-calls", type=int, default=380)
+    parser.add_argument("--cut-only", action="store_true", help="have no model condense the prompt")
     settings = vars(parser.parse_args())
+    settings["optimizer"] = (lambda prompt: "") if settings.pop("cut_only") else None
     if settings["out"].exists():
-        result = burnish.resume(settings["out"])
+        result = burnish.resume(settings["out"], optimizer=settings["optimizer"])
     else:
         result = burnish.optimize(
             "{message}", ROWS, system_file=PROMPT, target="team", max_tokens=8, goal="cheaper", **settings
