@@ -70,6 +70,7 @@ def paired_test(
         unscored=unscored,
         rows_to_settle=to_settle,
         margin=margin,
+        model_written=sum(pair.row.model_written for pair in pairs),
     )
 
 
