@@ -14,7 +14,8 @@ SCENARIOS, passes = SIMULATION["SCENARIOS"], SIMULATION["passes"]
 
 
 @pytest.mark.parametrize(
-    "name", ["0/1, accuracy 99%, no other row differs", "0/1, accuracy 95%, 1% differ", "graded, a few rows fail"]
+    "name",
+    ["0/1, accuracy 99%, no other row differs", "0/1, accuracy 95%, 1% differ", "graded, a few rows fail"],
 )
 def test_a_prompt_that_is_worse_by_the_margin_seldom_passes_at_any_look(name):
     assert passes(SCENARIOS[name], 100, 0.05, 0.05, runs=200, looks=2).any(axis=1).mean() <= 0.05

@@ -81,7 +81,8 @@ def change_of_f1(cells: Counter[Cell], alpha: float) -> Change:
     before, after = macro_f1(cells)
     low, high = _bounds(cells, alpha, paired=True)
     gain, chance = after - before, _gain_by_chance(cells, alpha)
-    return Change(before=before, after=after, interval=(min(low, gain - chance), max(high, gain + chance)))
+    low, high = min(low, gain - chance), max(high, gain + chance)
+    return Change(before=before, after=after, interval=(max(low, -1.0), min(high, 1.0)))
 
 
 def _given(outcome: Outcome) -> str:

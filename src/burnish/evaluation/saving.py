@@ -44,7 +44,10 @@ def row_costs(evaluator: Evaluator, prompts: Prompts, rows: Sequence[Row]) -> Ro
         for step in steps:
             read = paid.get(step.messages, 0)
             cached = min(read, fixed_tokens) if begins_with(step.messages, fixed) else 0
-            total += call_cost(read, step.usage.output_tokens, cached)
+            if step.call_cost:  # a program's, which may have called another model
+                total += step.call_cost(read, step.usage.output_tokens)
+            else:
+                total += call_cost(read, step.usage.output_tokens, cached)
         costs.append(total * (1000 / len(rollouts)))
     return RowCosts(backend.identity, costs)
 

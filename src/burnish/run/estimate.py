@@ -19,6 +19,8 @@ from burnish.runtime.model import ModelConfig
 from burnish.search.proposing.optimizer import proposal_cost
 from burnish.search.racing import race_size
 from burnish.search.schedule import Pace, round_sizes, usual_pace
+from burnish.search.shaping.opening import PROBE_QUESTIONS, open_with_guidances
+from burnish.search.shaping.probe import guided
 
 _DEFAULT = Budget(calls=2_000, tokens=2_000_000)
 _DEFAULT_USD = 5.0
@@ -210,7 +212,9 @@ def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
     race_rows = min(rows, plan.method.race_rows or rows)
     for target, each in zip(plan.targets, costs, strict=True):
         pace = _pace(plan, target)
-        scorings = rows + sum(race_size(size, race_rows, pace.first) for size in sizes)
+        scorings = (
+            rows + _probe_scorings(plan) + sum(race_size(size, race_rows, pace.first) for size in sizes)
+        )
         usual = (each.proposal + _match_cost(plan, target)) * sum(sizes)
         usual += each.search_row * scorings + check_cost(plan, target)
         usual += _input_cost(plan.optimizer, plan.reading.read)
@@ -218,6 +222,14 @@ def _full_costs(plan: Plan, costs: Sequence[UnitCosts]) -> tuple[Usage, Usage]:
         search += usual if usual.calls >= each.searched.calls else each.searched * _STILL_SEARCHING
         test += each.test_row * len(plan.test_rows)
     return search, test
+
+
+def _probe_scorings(plan: Plan) -> int:
+    """The style probe scores a few questions under each guidance."""
+    if open_with_guidances not in plan.openings or plan.settings.prefer != "auto":
+        return 0
+    guidances = sum(len(prompts) for style, prompts in guided(plan.task).items() if style != "none")
+    return guidances * min(len(plan.task.rows), PROBE_QUESTIONS)
 
 
 def _with_growth(plan: Plan, costs: Sequence[UnitCosts], budget: Budget) -> list[UnitCosts]:

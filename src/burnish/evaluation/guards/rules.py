@@ -29,14 +29,13 @@ _HARD = re.compile(
 )
 _HEADS_RULES = re.compile(r"\b(?:rules?|constraints?|requirements?|format)\b", re.IGNORECASE)
 _HEADS_BANS = re.compile(r"\b(?:never|not|avoid|forbidden|prohibited)\b|n['’]t", re.IGNORECASE)
-_BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s")
+BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s")
 _PERSONA = re.compile(r"you(?: are|'re) (?:an?|the)\b", re.IGNORECASE)
 _LIST_ITEM = r"""["'`]?[\w&+-]+["'`]?"""
 _LIST = re.compile(rf"{_LIST_ITEM}(?:(?:\s*[,|/、]\s*(?:or |and )?|\s+or\s+|\n\s*[-*•]\s*){_LIST_ITEM})+")
 _OPENER = re.compile(r"(<[A-Za-z][\w-]*(?: [^<>\n]*)?>|```\w*|\"\"\"|''')\s*\Z")
 _CLOSER = re.compile(r"\s*(</[A-Za-z][\w-]*>|```|\"\"\"|''')")
 _MOST_ON_PURPOSE = 3  # a rewrite that loses more instructions was careless, and is no hint of harm
-_MOST_QUOTED = 3
 _EXPERIMENTS = 2  # in a round
 _FEWEST_WORDS = 3  # a shorter line, such as a heading or "Answer:", is layout
 
@@ -214,12 +213,11 @@ class ShorteningGuard(RulesGuard):
     def check(self, prompts: Prompts, pairs: Sequence[Paired]) -> GuardCheck | None:
         check = super().check(prompts, pairs)
         new = sentences(self._text(prompts))
-        gone = [each.text for each in self._original if not is_kept(each, self._original, new)]
+        gone = sum(not is_kept(each, self._original, new) for each in self._original)
         if not gone or (check and not check.held):
             return check
-        quoted = "; ".join(map(repr, gone[:_MOST_QUOTED]))
-        more = f"; and {len(gone) - _MOST_QUOTED} more" if len(gone) > _MOST_QUOTED else ""
-        return self.held(f"The hard rules are kept. Left out or reworded: {quoted}{more}.", notable=True)
+        told = f"{gone} of the original's {len(self._original)} sentences"
+        return self.held(f"The hard rules are kept. Left out or reworded: {told}.", notable=True)
 
     @cached_property
     def _instructions(self) -> list[Sentence]:
@@ -237,7 +235,7 @@ def _items_under(heading: re.Pattern[str], text: str) -> list[Sentence]:
     items: list[Sentence] = []
     is_under = False
     for line in filter(str.strip, text.splitlines()):
-        if not _BULLET.match(line):
+        if not BULLET.match(line):
             is_heading = line.startswith("#") or line.rstrip("* ").endswith(":")
             is_under = is_heading and bool(heading.search(line))
         elif is_under:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from burnish.core.errors import OutOfBudget
 from burnish.core.prompts import Prompts
 from burnish.methods.method import Method
-from burnish.methods.shorten.passages import Passage, passages, size, without
+from burnish.methods.shorten.passages import Passage, divide, passages, size, without
 from burnish.methods.shorten.trial import TRIAL_ROWS, choose_finalist, keeps_up
 from burnish.search.candidate import Candidate
 from burnish.search.proposing.optimizer import MetaPrompt
@@ -44,7 +44,7 @@ async def _condense(search: Search, count: int) -> None:
 
 
 async def _cut(search: Search, count: int) -> None:
-    """Take out all that may go. Where that does harm, take out each half alone, the longest group first."""
+    """Take out all that may go. Where that does harm, take out each part alone, the longest group first."""
     base = search.best.prompts
     groups = [_spare(search, base)]
     gone: list[Passage] = []
@@ -56,8 +56,8 @@ async def _cut(search: Search, count: int) -> None:
         count -= 1
         if await _try(search, shorter, f"without {len(group)} of its sentences"):
             gone += group
-        elif middle := len(group) // 2:
-            groups = sorted([*groups, group[:middle], group[middle:]], key=size)
+        elif len(group) > 1:
+            groups = sorted(groups + divide(group), key=size)
 
 
 def _spare(search: Search, prompts: Prompts) -> list[Passage]:

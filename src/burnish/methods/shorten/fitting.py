@@ -35,11 +35,13 @@ async def fit_length(search: Search) -> None:
 
 
 def _cut_to_fit(search: Search) -> Prompts:
-    """Without its last sentences. Those that give a hard rule go only when no others are left."""
+    """Without its last sentences. Prose goes first, then lists, and hard rules last."""
     task = search.task
     rules = {rule.text for text in task.prompts.values() for rule in hard_rules_in(text)}
     cut: list[Passage] = []
-    for passage in sorted(passages(task, task.prompts), key=lambda each: (each.text in rules, -each.start)):
+    for passage in sorted(
+        passages(task, task.prompts), key=lambda each: (each.text in rules, each.is_listed, -each.start)
+    ):
         shorter = without(task.prompts, [*cut, passage])
         if search.vetting.mend(shorter) == shorter:
             cut.append(passage)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from burnish.core.prompts import Prompts
+from burnish.evaluation.guards.rules import BULLET
 from burnish.evaluation.guards.sentences import sentences
 from burnish.task.task import Task
 
@@ -21,6 +22,7 @@ class Passage(NamedTuple):
     name: str  # of the text that it is in
     start: int
     text: str
+    is_listed: bool  # whether it stands in an item of a list
 
     @property
     def end(self) -> int:
@@ -34,8 +36,10 @@ def passages(task: Task, prompts: Prompts) -> list[Passage]:
         text, place = prompts[name], 0
         kept = _kept_spans(task, text)
         for sentence in sentences(text):
-            passage = Passage(name, text.index(sentence.text, place), sentence.text)
-            if place and not any(start < passage.end and passage.start < end for start, end in kept):
+            start = text.index(sentence.text, place)
+            is_listed = bool(BULLET.match(text, text.rfind("\n", 0, start) + 1))
+            passage = Passage(name, start, sentence.text, is_listed)
+            if place and not any(first < passage.end and start < last for first, last in kept):
                 found.append(passage)
             place = passage.end
     return found
@@ -48,6 +52,15 @@ def without(prompts: Prompts, cut: Iterable[Passage]) -> Prompts:
         text = marked.get(passage.name, prompts[passage.name])
         marked[passage.name] = text[: passage.start] + _GAP * len(passage.text) + text[passage.end :]
     return Prompts({**prompts, **{name: _closed_up(text) for name, text in marked.items()}})
+
+
+def divide(group: Sequence[Passage]) -> list[list[Passage]]:
+    """Into lists and prose, since lists mostly hold the particulars; or else into halves."""
+    listed = [passage for passage in group if passage.is_listed]
+    if 0 < len(listed) < len(group):
+        return [listed, [passage for passage in group if not passage.is_listed]]
+    middle = len(group) // 2
+    return [list(group[:middle]), list(group[middle:])]
 
 
 def size(group: Sequence[Passage]) -> int:
