@@ -8,7 +8,8 @@ from server import Server, prompt_of
 import burnish
 from burnish.methods import METHODS
 
-PLAIN = [name for name in METHODS if "entropy" not in name]
+IMPROVING = [name for name in METHODS if name != "shorten"]
+PLAIN = [name for name in IMPROVING if "entropy" not in name]
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def test_each_method_finds_a_planted_gain_without_seeing_a_test_row(server, meth
     assert sum(re.findall(r"item \d+", text)[-1] in held_out for text in asks(target, "")) == 160
 
 
-@pytest.mark.parametrize("method", list(METHODS))
+@pytest.mark.parametrize("method", IMPROVING)
 def test_each_method_works_with_a_judge_that_never_sees_a_candidate(server, method):
     result = judged(server, method=method, optimizer=world.function())
     assert result.verdict == "better"

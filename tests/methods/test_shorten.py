@@ -126,6 +126,15 @@ def test_a_shorter_prompt_whose_replies_cost_more_is_not_chosen():
     assert SIGNED in shorten(model=wordy).prompt
 
 
+def test_replies_that_vary_in_length_hide_a_small_saving_only_from_the_verdict():
+    def rambling(prompt):
+        return target(prompt) + " " * int(40_000 * world.chance(prompt))
+
+    result = shorten(model=rambling, rows=60, margin=10)
+    assert len(result.candidate) < len(PADDED)
+    assert (result.verdict, result.saving.cheaper, result.test.gain) == ("no_gain", False, 0)
+
+
 def test_a_gain_is_better_only_if_it_is_cheaper_too():
     def distracted(prompt):
         return target(prompt.replace(world.MAGIC, "") if SIGNED in prompt else prompt)

@@ -55,7 +55,7 @@ def optimize(as_json: bool, dry_run: bool, **flags: Any) -> None:
     run(_dry("optimize") if dry_run else burnish.optimize, as_json, **_or_task_here(flags))
 
 
-@click.command(cls=Command, params=[click.Argument(["run_dir"], type=FILE), *_RUN])
+@click.command(cls=Command, params=[click.Argument(["run_dir"], type=FILE), *_RUN, *settings("track")])
 def resume(as_json: bool, **flags: Any) -> None:
     """Go on with a run, with a larger budget if one is given."""
     run(burnish.resume, as_json, **flags)

@@ -63,7 +63,7 @@ class RulesGuard(Guard):
             return self.held(f"Left out, to meet --max-length: {listed}.", notable=True)
         if set(lost) <= self._harmful or self._only_change_helps(prompts, lost, pairs):
             return self.held(f"Left out, because rows show harm: {listed}.", notable=True)
-        return self.failed(f"The original's {listed} went, and no rows show that it did harm.")
+        return self.failed(f"Left out, though no rows show harm: {listed}.")
 
     def objection(self, prompts: Prompts, pairs: Sequence[Paired]) -> str | None:
         return None if set(self.lost(prompts)) <= self._harmful else super().objection(prompts, pairs)

@@ -19,16 +19,16 @@ async def fit_length(search: Search) -> None:
     task, original = search.task, search.seed
     if _fits(task, original.prompts):
         return
-    entrants = await search.propose(CONDENSE, _PROPOSALS, original)
     if cut := search.add(_cut_to_fit(search), "cut to fit", original):
-        entrants.append(cut)
-    if not entrants:
+        search.start_from(cut)  # at once, so that the finalist fits even if the budget ends here
+    entrants = await search.propose(CONDENSE, _PROPOSALS, original)
+    if not (cut or entrants):
         limit = search.settings.max_length
         advice = "Raise --max-length, lock less, or see --skip-guard."
         search.evaluator.emit(Notice(f"No sound version of the prompt fits in {limit} words. {advice}"))
         return
-    # At once, so that the finalist fits even if the budget ends here.
-    search.start_from(entrants[0])
+    if not cut:
+        search.start_from(entrants[0])
     search.schedule.allow(search.evaluator.meter.left * _RACE_SHARE)
     await search.scoreboard.measure([original], search.rows[: search.schedule.first_batch])
     search.start_from((await search.rank(entrants, TRIAL_ROWS))[0])

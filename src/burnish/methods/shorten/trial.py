@@ -16,7 +16,7 @@ _TEST_ALPHA = 0.05
 
 
 async def keeps_up(search: Search, candidate: Candidate) -> bool:
-    """Whether it loses at most half of the margin, costs less than the leader, and passes the guards."""
+    """Whether it loses at most half of the margin, costs no more than the leader, and passes the guards."""
     board, original = search.scoreboard, search.candidates[0]
     if search.safety.objects_to(candidate):  # by its text alone
         return False
@@ -36,10 +36,11 @@ async def keeps_up(search: Search, candidate: Candidate) -> bool:
         candidate.fate = f"{loss * 100:.1f} points behind the original on {len(pairs)} rows"
         return False
     # Replies may grow, and a provider caches only a long prompt, so a shorter one can cost more.
+    # So few rows cannot prove a saving where replies vary in length; that is left to the test.
     met = [pair.row for pair in pairs]
-    costs = (row_costs(search.evaluator, each.prompts, met) for each in (search.best, candidate))
-    if not saving(*costs).cheaper:
-        candidate.fate = "is shorter, but costs no less"
+    costs = (row_costs(search.evaluator, each.prompts, met) for each in (candidate, search.best))
+    if saving(*costs).cheaper:
+        candidate.fate = "is shorter, but costs more"
         return False
     return await search.safety.may_lead(candidate)
 
