@@ -194,3 +194,13 @@ def test_a_method_may_be_a_partial_that_adds_its_own_text():
     result = burnish.optimize(world.SEED, world.rows(), model=world.function(), method=method)
     assert (result.method, result.verdict) == ("prepend", "better")
     assert result.prompts == {"user": f"{world.MAGIC} {world.SEED}"}
+
+
+def test_a_fate_names_no_more_rows_than_there_are():
+    async def long_race(search):
+        for count in search.rounds([3]):
+            await search.select([search.add(f"{n}. {world.SEED}", "numbered") for n in range(count)], 50)
+
+    result = burnish.optimize(world.SEED, world.rows(10), model=world.function(), method=long_race)
+    named = re.findall(r"(\d+) rows", " ".join(each.fate for each in result.details.candidates))
+    assert set(named) == {"6"}

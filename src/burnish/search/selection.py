@@ -35,7 +35,7 @@ class Selector:
             entrants.pop()
         race: Race[Candidate] = Race(
             measure=lambda alive, rows: board.measure(alive, board.rows[:rows]),
-            rows=most_rows or len(board.rows),
+            rows=min(most_rows or len(board.rows), len(board.rows)),
             first=len(first_rows),
             handicap=lambda each, rows: board.objective.penalty(each.prompts, board.outcomes(each, rows)),
             affordable=lambda alive, rows: schedule.round_covers(board.cost(alive, board.rows[:rows])),
