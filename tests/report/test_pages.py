@@ -190,7 +190,7 @@ def test_each_of_several_models_names_its_own_file_and_cost():
     [
         ("no_worse", (-0.015, -0.005), True, "It is proven to lose less than 2 points."),
         ("unproven", (-0.04, 0.02), True, "a loss of 2 points is not ruled out."),
-        ("no_gain", (-0.01, 0.01), False, "costs no less than the original."),
+        ("no_gain", (-0.01, 0.01), False, "on these rows, but that could be chance."),
     ],
 )
 def test_a_cheaper_prompt_is_held_to_its_margin(labelled, verdict, interval, cheaper, said):

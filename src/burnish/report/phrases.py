@@ -159,6 +159,8 @@ def _describe_cheaper(result: Comparison, new: str, old: str) -> str:
     if result.verdict == "no_worse":
         return f"{new} costs less than {old}. It is proven to lose less than {margin}."
     if result.saving and not result.saving.cheaper:
+        if (result.saving.usd or result.saving.tokens) > 0 and not result.baseline_model:
+            return f"{new} costs less than {old} on these rows, but that could be chance."
         return f"{new} costs no less than {old}."
     if result.verdict == "no_gain":
         return f"{new} costs less, but is {-(test.gain or 0) * 100:.1f} points behind {old}."
