@@ -152,7 +152,7 @@ def test_each_text_that_may_be_edited_is_shortened():
     assert len(result.prompts["system"]) < len(system) / 2 and len(result.prompts["user"]) < len(PADDED)
 
 
-def test_a_programs_prompts_are_condensed_one_by_one():
+def test_a_programs_prompts_are_condensed():
     def program(prompts, row, llm):
         llm(f"{prompts['plan']} {row['text']}")
         return llm(f"{prompts['decide']} {row['text']}")
@@ -163,6 +163,17 @@ def test_a_programs_prompts_are_condensed_one_by_one():
     prompts = {"plan": " ".join(PADDING), "decide": " ".join([*PADDING[::-1], world.MAGIC])}
     result = shorten(prompts, rows=40, margin=15, program=program, optimizer=optimizer)
     assert (result.verdict, result.prompts) == ("no_worse", {"plan": "Think.", "decide": world.MAGIC})
+
+
+def test_many_small_texts_are_condensed_together():
+    def program(prompts, row, llm):
+        return llm(" ".join([*prompts.values(), row["text"]]))
+
+    prompts = {f"step_{number}": sentence for number, sentence in enumerate(PADDING)}
+    result = shorten(
+        prompts, rows=40, margin=15, program=program, model=expert, optimizer=proposing("Be careful.")
+    )
+    assert (result.verdict, set(result.prompts.values())) == ("no_worse", {"Be careful."})
 
 
 def test_one_prompt_for_several_models_must_be_no_worse_on_each():

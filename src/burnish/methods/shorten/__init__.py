@@ -31,16 +31,20 @@ async def shorten(search: Search) -> None:
 
 
 async def _condense(search: Search, count: int) -> None:
-    """Ask for shorter versions of each text, and keep the shortest of each that does as well."""
+    """Ask for shorter versions of each text. Try the shortest of each together, and then each alone."""
     base, names = search.best, search.task.editable
-    if search.pool.round > 1 and _length(search, base.prompts) < _WORTH_CONDENSING * _length(
-        search, search.task.prompts
-    ):
+    if search.pool.round > 1 and _length(search, base.prompts) < _WORTH_CONDENSING:
         return
     drafts = await search.proposer.draft(CONDENSE, count * len(names), base.prompts, [base], search.brief({}))
-    for draft in sorted(drafts, key=lambda each: _length(search, each)):
-        changed = {name: draft[name] for name in names if draft[name] != base.prompts[name]}
-        await _try(search, Prompts({**search.best.prompts, **changed}), "condensed")
+    versions = [
+        (name, draft[name])
+        for draft in sorted(drafts, key=lambda each: _length(search, each))
+        for name in names
+        if len(draft[name]) < len(base.prompts[name])
+    ]
+    await _try(search, Prompts({**base.prompts, **dict(reversed(versions))}), "condensed")
+    for name, text in versions:
+        await _try(search, search.best.prompts.with_text(name, text), "condensed")
 
 
 async def _cut(search: Search, count: int) -> None:
@@ -87,8 +91,10 @@ def _saves_enough(search: Search, prompts: Prompts) -> bool:
     return _length(search, prompts) < (1 - _WORTH_A_TRIAL) * _length(search, search.best.prompts)
 
 
-def _length(search: Search, prompts: Prompts) -> int:
-    return sum(len(prompts[name]) for name in search.task.editable)
+def _length(search: Search, prompts: Prompts) -> float:
+    """Of the texts that may be edited, as a share of the original's."""
+    names, original = search.task.editable, search.task.prompts
+    return sum(len(prompts[name]) for name in names) / max(1, sum(len(original[name]) for name in names))
 
 
 SHORTEN = Method(shorten, ROUNDS, race_rows=TRIAL_ROWS)
