@@ -275,3 +275,10 @@ def test_the_judge_is_told_what_a_person_said_of_an_earlier_answer():
     rows = [row | {"output": "Hi.", "note": "Too curt."} for row in world.questions(3)]
     burnish.evaluate("{question}", rows, feedback="note", model=echo, judge=judge, samples=1)
     assert all("earlier answer to the same request: Too curt." in text for text in asked)
+
+
+@pytest.mark.parametrize("rows", [world.questions(20), world.rows(20)])
+def test_the_estimate_counts_each_criterion_and_rule(rows):
+    job = {"data": rows, "command": "eval", "model": echo, "samples": 1}
+    plain = burnish.estimate(**job).usage.calls
+    assert burnish.estimate(**job, criterion=["A", "B"], rule="C").usage.calls == plain + 3 * 20
