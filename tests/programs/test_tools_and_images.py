@@ -139,7 +139,7 @@ def test_a_fields_description_is_rewritten():
         burnish.optimize("{message}", rows, model="local:org/small", **job)
 
 
-def test_images_are_sent_and_stored():
+def test_images_are_sent_stored_and_shown():
     def looking(body):
         before, image, after = body["messages"][-1]["content"]
         assert (before["text"], after["text"]) == ("See ", " and say.")
@@ -157,4 +157,6 @@ def test_images_are_sent_and_stored():
         result = burnish.optimize("See {photo} and say.", "data/rows.csv", **job)
     assert (result.verdict, result.test.rows) == ("better", 32)
     assert "image:" not in result.prompt
+    assert set(result.details.images) == {pair.input for pair in result.details.pairs}
+    assert "data:image/jpeg;base64," in Path("run/report.html").read_text()
     assert_resumes_without(*Path("data").iterdir())

@@ -24,6 +24,8 @@ import burnish
 pytestmark = pytest.mark.real
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+VISION_MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+TRANSFORMERS_SERVE = (sys.executable, "-m", "transformers.cli.transformers", "serve")
 PROMPT = "Review: {review}\nIs this review positive or negative? Answer in one word."
 BUDGET = 70
 THINGS = ("film", "soup", "hotel", "book", "concert")
@@ -146,7 +148,7 @@ def test_half_a_model_gets_a_clear_message():
 
 
 def test_behind_transformers_serve():
-    with serving(sys.executable, "-m", "transformers.cli.transformers", "serve", MODEL) as url:
+    with serving(*TRANSFORMERS_SERVE, MODEL) as url:
         result = optimize(f"{MODEL}@{url}")
     assert result["usage"]["usd"] is None
     assert_replays(result)
@@ -164,15 +166,20 @@ def test_behind_llama_server():
 
 def test_images_behind_transformers_serve():
     import PIL.Image
+    from huggingface_hub import snapshot_download
 
-    model, colours = "HuggingFaceTB/SmolVLM-256M-Instruct", ("red", "blue")
-    for number, colour in enumerate(colours):
-        PIL.Image.new("RGB", (256, 64), colour).save(f"{number}.png")  # a narrow one makes few tiles
-    rows = [{"image": f"{number}.png", "label": colour} for number, colour in enumerate(colours)]
+    shutil.copytree(snapshot_download(VISION_MODEL, ignore_patterns=["onnx/*"]), "vision")
+    # By default it cuts each image into up to 17 tiles, which takes minutes on a CPU.
+    config = Path("vision/preprocessor_config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"do_image_splitting": False}))
+    rows = [{"image": f"{n}.png", "label": colour} for n, colour in enumerate(("red", "blue", "green"))]
+    for row in rows:
+        PIL.Image.new("RGB", (64, 64), row["label"]).save(row["image"])
     asked = "{image}What color is this image? Answer in one word."
-    with serving(sys.executable, "-m", "transformers.cli.transformers", "serve", model) as url:
-        result = burnish.evaluate(asked, rows, model=f"{model}@{url}", max_tokens=6, temperature=0)
-    assert result.score == 1
+    with serving(*TRANSFORMERS_SERVE, "vision", "--dtype", "float32") as url:
+        result = burnish.evaluate(asked, rows, model=f"vision@{url}", max_tokens=6, temperature=0)
+    print(result.usage, result.answers)
+    assert (result.rows, result.score) == (3, 1)
 
 
 def test_the_embedded_engine_calls_a_tool():
