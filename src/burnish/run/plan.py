@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from burnish.core.errors import InputError
 from burnish.core.rows import Row
@@ -22,6 +22,8 @@ from burnish.search.procedure import Procedure
 from burnish.search.search import Search
 from burnish.task.settings import Settings
 from burnish.task.task import Task
+
+Purpose = Literal["optimize", "eval", "compare", "probe", "rewrite"]
 
 ENTROPY_SAMPLES = 4  # for each question
 _ROWS_FOR_GUESSES = 100
