@@ -14,10 +14,12 @@ _OPRO = MetaPrompt(__package__, "opro")
 
 
 async def opro(search: Search) -> None:
+    # A turn of a conversation is its own only row, so there is nothing more to show.
+    exemplars = min(EXEMPLARS, len(search.rows)) if search.task.earlier_turns is None else 0
     for count in search.rounds(ROUNDS):
         history = [(each, _told_score(search, each)) for each in search.candidates if each.score is not None]
         history.sort(key=lambda pair: (pair[1], pair[0].id), reverse=True)
-        rows = search.random.sample(search.rows, min(EXEMPLARS, len(search.rows)))
+        rows = search.random.sample(search.rows, exemplars)
         pool = await search.propose(
             _OPRO,
             count,
