@@ -11,7 +11,6 @@ from recording import write, write_lines
 from server import Server, prompt_of
 
 import burnish
-from burnish.api.generating import init
 from burnish.api.generating.inputs import Traffic
 from burnish.run.choose import choose_task
 from burnish.task.task_file import gather_settings
@@ -61,7 +60,7 @@ def generated(count, row, **settings):
     def model(text: str):
         return writer(text, row)
 
-    return task_in(init("job", generate=count, model=model, **settings))
+    return task_in(burnish.init("job", generate=count, model=model, **settings))
 
 
 def test_a_prompt_with_no_data_goes_to_a_verdict(cli, server):
@@ -78,7 +77,10 @@ def test_a_prompt_with_no_data_goes_to_a_verdict(cli, server):
     result = json.loads(
         cli("optimize", "--json", "--budget-calls", 300, "--prefer", "none", "--samples", 1).out
     )
-    assert result["test"]["rows"] == 5
+    assert result["test"]["rows"] == result["test"]["model_written"] == 5
+    assert "A model wrote 5 of these rows" in Path(result["run_dir"], "report.html").read_text(
+        encoding="utf-8"
+    )
     assert not any("Edge case" in json.dumps(body) for body in server.requests)
 
 
@@ -139,7 +141,7 @@ def test_a_template_with_logic_gets_only_rows_that_it_can_render():
 
 def test_a_model_that_writes_no_json_is_named():
     with pytest.raises(burnish.BurnishError, match=r"did not write the JSON.*'Sure!'.*--optimizer"):
-        init(prompt=PROMPT, generate=3, model=lambda messages: "Sure!")
+        burnish.init(prompt=PROMPT, generate=3, model=lambda messages: "Sure!")
     assert not Path("task.yaml").exists()
 
 

@@ -11,9 +11,7 @@ class Row:
     number: int  # where the user finds it: its line, or its place in a list, from 1
     input: str  # what the model is asked, with several input columns joined
     target: str | None  # the right answer, or a reference answer for the judge
-    fields: Mapping[
-        str, str
-    ]  # every column but a log's reply, comment and rating, and the mark `model_written`
+    fields: Mapping[str, str]  # every column that a model or a program may see, and the target
     history: Messages = ()  # the conversation before `input`
     follow_ups: tuple[str, ...] = ()  # user turns after `input`, each sent once the model has answered
     options: tuple[str, ...] = ()  # of a multiple-choice question, where the data lists them; the first is A
