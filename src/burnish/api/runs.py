@@ -121,7 +121,7 @@ def export(run: Result | str | os.PathLike[str], format: str = "text", *, candid
     Args:
         run: A result, or a run's folder.
         format: The tool that will use it.
-        candidate: Give the finalist in any case. Otherwise it is the original unless the verdict is `better`.
+        candidate: Give the finalist in any case. Otherwise the original, unless the new one is safe to ship.
     """
     result = load(run) if isinstance(run, str | os.PathLike) else run
     return render_export(result, result.decoding, format, candidate=candidate)
