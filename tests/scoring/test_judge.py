@@ -235,6 +235,14 @@ def test_a_rule_stands_beside_a_metric(breaches, verdict):
     assert next(check for check in result.guards if check.name == "hard-rules").notable == (breaches == 2)
 
 
+def test_a_rule_that_every_reply_breaks_casts_doubt_on_the_judge():
+    def judge(prompt):
+        return "<verdict>No</verdict>" if "The rule:" in prompt else world.judge(prompt)
+
+    check = next(each for each in compare(judge, rule="No flourish").guards if each.name == "hard-rules")
+    assert check.notable and "may be misreading the rule" in check.detail
+
+
 def test_a_rule_that_cannot_be_checked_is_not_taken_as_kept():
     with pytest.raises(burnish.RunStopped, match="could not be scored"):
         compare(lambda prompt: "Hmm." if "The rule:" in prompt else world.judge(prompt), rule="No flourish")

@@ -51,4 +51,7 @@ def _describe(name: str, tally: Tally, pairs: Sequence[Paired]) -> str:
     numbers = sorted(pair.row.number for pair in pairs if _kept(pair.after).get(name) == 0)
     where = f" (see row {', '.join(map(str, numbers[:3]))})" if numbers else ""
     counts = f"on {before:,.0f} of {tally.rows:,} rows before, and on {after:,.0f} now"
-    return f"Replies broke the {name} {counts}{where}."
+    said = f"Replies broke the {name} {counts}{where}."
+    if not (tally.before or tally.after):
+        said += " Since that is every row, the judge may be misreading the rule, and then this shows nothing."
+    return said
