@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_MOST_LISTED = 100
+
 
 class BurnishError(Exception):
     """A run failed or stopped early. The command line exits with 1."""
@@ -21,9 +23,8 @@ class OutOfBudget(BurnishError):
 
 
 def listed(names: Iterable[object]) -> str:
-    """The names in quotes, as many as suit a message."""
-    text = ", ".join(map(repr, names))
-    return text if len(text) <= 200 else f"{text[:200]}..."
+    """The names in quotes."""
+    return _joined([repr(name) for name in names])
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
@@ -31,5 +32,9 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     by_folded = {item.casefold(): item for item in known}
     if close := get_close_matches(name.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[close[0]]!r}?"
-    names = list(by_folded.values())
-    return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
+    return f"Choose from: {_joined(list(by_folded.values()))}."
+
+
+def _joined(names: list[str]) -> str:
+    shown = ", ".join(f"{name:.100}" for name in names[:_MOST_LISTED])
+    return shown if len(names) <= _MOST_LISTED else f"{shown}, and {len(names) - _MOST_LISTED:,} more"

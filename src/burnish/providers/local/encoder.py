@@ -49,8 +49,8 @@ def _loading(source: str) -> Iterator[None]:
     except Exception as error:  # the tokenizer and the runtime raise nothing narrower
         cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise BurnishError(
-            f"Cannot load the encoder {source!r}: {cause}. Check the connection, or name "
-            "a hub model or a folder that has config.json, tokenizer.json, and ONNX or BERT weights."
+            f"Cannot load the encoder {source!r}: {cause}. "
+            "An encoder is a hub model or a folder that has config.json, tokenizer.json, and ONNX or BERT weights."
         ) from error
 
 
