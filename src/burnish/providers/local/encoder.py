@@ -50,7 +50,7 @@ def _loading(source: str) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise BurnishError(
             f"Cannot load the encoder {source!r}: {cause}. "
-            "An encoder is a hub model or a folder that has config.json, tokenizer.json, and ONNX or BERT weights."
+            "Name a hub model or a folder with config.json, tokenizer.json, and ONNX or BERT weights."
         ) from error
 
 
