@@ -114,7 +114,7 @@ def essence(folder):
             return [strip(item) for item in value]
         if not isinstance(value, dict):
             return value
-        costs = ("usage", "usage_by_role", "spent", "per_1000_calls", "notices", "run_dir")
+        costs = ("usage", "usage_by_role", "spent", "per_1000_calls", "saving", "notices", "run_dir")
         return {key: strip(item) for key, item in value.items() if key not in costs}
 
     return strip(json.loads(Path(folder, "result.json").read_bytes()))

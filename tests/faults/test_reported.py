@@ -76,6 +76,9 @@ def test_every_plain_function_works_inside_a_running_loop(server):
     server.handler = scripted
     labelled = {"data": world.rows(20), "model": server.model}
     judged = {"model": server.model, "encoder": server.model, "samples": 2}
+    rated = [
+        row | {"reply": "Fine.", "thumbs": ("up", "down")[n % 2]} for n, row in enumerate(world.questions(40))
+    ]
     calls = {
         "optimize": lambda n: (
             burnish.optimize(world.SEED, budget_calls=40, out=f"run{n}", **labelled).verdict
@@ -85,6 +88,10 @@ def test_every_plain_function_works_inside_a_running_loop(server):
         "compare": lambda n: burnish.compare(world.SEED, f"{world.MAGIC} {{text}}", **labelled).test.gain > 0,
         "probe": lambda n: burnish.probe(data=world.questions(3), **judged).styles,
         "rewrite": lambda n: burnish.rewrite("Write a tale.", rounds=1, **judged).turns,
+        "align": lambda n: (
+            burnish.align(data=rated, rating="thumbs", budget_calls=60, model=server.model).judge
+        ),
+        "init": lambda n: burnish.init(f"task{n}", data=world.write_rows()).is_file(),
     }
     assert {f"{name}_async" for name in calls} == {
         name for name in burnish.__all__ if name.endswith("_async")

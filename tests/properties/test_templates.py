@@ -3,7 +3,10 @@ import asyncio
 from hypothesis import given
 from hypothesis import strategies as st
 
+from burnish.core.messages import Reply
 from burnish.core.rows import Row
+from burnish.core.traces import Step
+from burnish.core.usage import Usage
 from burnish.programs.few_shot import FewShotProgram
 from burnish.programs.template import TemplateProgram
 from burnish.task.chat import chat_prompts
@@ -22,6 +25,7 @@ class Echo:
     """A model that says what it was asked, and for which each character is a token."""
 
     async def __call__(self, messages):
+        self.trace = [Step(messages, Reply(messages[0].text), Usage())]
         return messages[0].text
 
     async def count_tokens(self, messages):

@@ -9,7 +9,7 @@ from burnish.task.chat import prompts_of
 from burnish.task.descriptions import with_schema_descriptions, with_tool_descriptions
 
 _WRITERS = {writer.__name__: writer for writer in (openai, anthropic, langchain, promptfoo)}
-FORMATS = ("text", "json", "diff", *_WRITERS)
+FORMATS = ("text", *_WRITERS, "json", "diff")
 
 
 def render_export(result: Optimization, decoding: Decoding, format: str, *, candidate: bool = False) -> str:
