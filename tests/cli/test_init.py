@@ -25,6 +25,11 @@ def test_each_example_fits_the_schema_and_can_be_estimated(cli, server, example)
     assert cli("optimize", "my task/task.yaml", "--dry-run", "--model", server.model).status == 0
 
 
+def test_numbers_are_written_as_numbers(cli):
+    assert cli("init", "--data", world.write_rows(), "--max-tokens", 40, "--price", "1,2.5").status == 0
+    assert (valid()["max_tokens"], valid()["price"]) == (40, {"input": 1, "output": 2.5})
+
+
 def test_init_overwrites_nothing(cli):
     assert cli("init").status == cli("init").status == 0
     Path("task.yaml").write_text("mine")

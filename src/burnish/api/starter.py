@@ -9,7 +9,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import LiteralScalarString
 
@@ -66,7 +65,8 @@ def write_own(
         rows: Those that a model wrote. They go in a file beside the task.
     """
     refuse_file_names(given)
-    task = choose_task(check(Settings, {"data": rows, **given}))
+    checked = check(Settings, {"data": rows, **given})
+    task = choose_task(checked)
     choose_program(task)  # which refuses a prompt that shows the answer
     metric = None
     if task.settings.metric or plain_metric(task):
@@ -75,7 +75,7 @@ def write_own(
     has_prompt = any(task.prompts.values())
     values = {} if has_prompt else _draft(task, metric.instruction() if metric else None)
     texts = [values.get("prompt", ""), *task.prompts.values()]
-    values |= {"data": ROWS} | _with_paths_from(folder, given)
+    values |= {"data": ROWS} | _as_written(folder, given, checked)
     values.setdefault("metric", metric.name if metric else JUDGE)
     columns = task.columns
     if columns.log.reply not in (None, LAST_TURN):
@@ -128,7 +128,7 @@ def _can_be_a_placeholder(column: str) -> bool:
     return [slot.spelling for slot in slots(f"{{{column}}}")] == [f"{{{column}}}"] and "{" not in column
 
 
-def _with_paths_from(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
+def _as_written(folder: Path, given: Mapping[str, Any], checked: Settings) -> dict[str, Any]:
     """The settings that a task file can hold, with each path as one in this folder must give it."""
     values: dict[str, Any] = {}
     for key, value in given.items():
@@ -136,7 +136,7 @@ def _with_paths_from(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
         if key in _PATHS and all(isinstance(path, str | os.PathLike) for path in each):
             values[key] = [_seen_from(folder, path) for path in each]
         elif not any(map(callable, each)):
-            values[key] = to_jsonable_python(value)
+            values |= checked.model_dump(mode="json", include={key}, exclude_unset=True)
     if ".py:" in values.get("metric", ""):
         path, _, function = values["metric"].rpartition(":")
         values["metric"] = f"{_seen_from(folder, path)}:{function}"

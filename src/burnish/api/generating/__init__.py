@@ -52,6 +52,8 @@ class Writing:
             )
         rows = self.inputs.wanted if self.inputs else 0
         default = Budget(calls=MOST_TRIES * rows + 2 * ATTEMPTS, usd=_DEFAULT_USD if usage.usd else None)
+        if self.standards and not rows:
+            rows = len(self.standards.comments)
         return Estimate(usage, given or default, not given, test_rows=rows, command="init", rows=rows)
 
 

@@ -27,7 +27,14 @@ from burnish.task.template.binding import bind, check_rendering
 
 MOST_TRIES = 2  # for each row that is wanted, since some are dropped
 _EDGE_CASE_EVERY = 5  # rows
-_LENGTHS = ("usual for such an input", "shorter than usual", "usual for such an input", "longer than usual")
+# Left to itself, a model writes every input in the same polite voice.
+_MANNERS = (
+    "usual for such an input",
+    "as short as it could be, with no greeting",
+    "longer than usual, with details that do not matter",
+    "hasty, with slips of the kind that real ones have",
+    "straight to the point, and complete",
+)
 _TOKENS_A_VALUE, _TOKENS_A_KIND = 120, 20
 
 Values = dict[str, Any]
@@ -37,7 +44,7 @@ Kinds = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)
 class Brief(NamedTuple):
     user: str
     situation: str
-    length: str
+    manner: str
     is_edge_case: bool = False
 
     def __str__(self) -> str:
@@ -52,14 +59,14 @@ class Traffic(BaseModel):
     edge_cases: Kinds
 
     def brief(self, number: int) -> Brief:
-        """Each situation has its turn before any has a second, and then meets another user and length."""
+        """Each situation has its turn before any has a second, and then meets another user and manner."""
         edge_cases_before, place = divmod(number, _EDGE_CASE_EVERY)
         is_edge_case = place == _EDGE_CASE_EVERY - 1
         situations = self.edge_cases if is_edge_case else self.situations
         rank = edge_cases_before if is_edge_case else number - edge_cases_before
         lap, turn = divmod(rank, len(situations))
         user = self.users[(turn + lap) % len(self.users)]
-        return Brief(user, situations[turn], _LENGTHS[(turn - lap) % len(_LENGTHS)], is_edge_case)
+        return Brief(user, situations[turn], _MANNERS[(turn - lap) % len(_MANNERS)], is_edge_case)
 
 
 @dataclass(frozen=True)
@@ -68,7 +75,7 @@ class InputWriting:
     wanted: int  # rows
 
     def cost(self, writer: ModelConfig) -> Usage:
-        a_row = self._row(Brief("A user", "A situation", _LENGTHS[0]))
+        a_row = self._row(Brief("A user", "A situation", _MANNERS[0]))
         return self._plan().cost(writer) + a_row.cost(writer) * self.wanted
 
     async def run(self, writer: BoundModel) -> list[Values]:
