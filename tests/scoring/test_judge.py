@@ -243,6 +243,19 @@ def test_a_rule_that_every_reply_breaks_casts_doubt_on_the_judge():
     assert check.notable and "may be misreading the rule" in check.detail
 
 
+def test_a_weighed_rule_is_broken_where_the_judge_says_yes():
+    def handler(body):
+        assert "Does the answer break the rule?" in prompt_of(body)
+        said = "Yes" if "Vivid" in prompt_of(body) else "No"
+        reply = completion(body, said)
+        reply["choices"][0]["logprobs"] = {"content": [{"top_logprobs": [{"token": said, "logprob": -0.1}]}]}
+        return reply
+
+    with Server(handler) as server:
+        result = compare(server.model, rule="No flourish", judge_form="token", metric=lambda output: 1)
+    assert [(each.before, each.after) for each in result.slices] == [(1, 0)]
+
+
 def test_a_rule_that_cannot_be_checked_is_not_taken_as_kept():
     with pytest.raises(burnish.RunStopped, match="could not be scored"):
         compare(lambda prompt: "Hmm." if "The rule:" in prompt else world.judge(prompt), rule="No flourish")

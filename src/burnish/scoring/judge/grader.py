@@ -107,7 +107,10 @@ class Grader(ABC):
                 return Score(None, output, _unreadable(text))
             return Score(float(kept), output, read_reasons(text))
         weights = await self._weigh(asked, _SCALES["yes_no"])
-        return Score(float(weights[1] > weights[0]), output) if weights else _NO_PROBABILITIES
+        if not weights:
+            return _NO_PROBABILITIES
+        unbroken, broken = weights  # this form asks whether it breaks the rule
+        return Score(float(unbroken > broken), output)
 
     def _text(self, name: str, row: Row, **answers: Any) -> Messages:
         request, follow_ups = self.request(row)
