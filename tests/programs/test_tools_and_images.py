@@ -160,3 +160,16 @@ def test_images_are_sent_stored_and_shown():
     assert set(result.details.images) == {pair.input for pair in result.details.pairs}
     assert "data:image/jpeg;base64," in Path("run/report.html").read_text()
     assert_resumes_without(*Path("data").iterdir())
+
+
+def test_an_image_needs_no_placeholder():
+    rows = [
+        {"note": "A parcel.", "photo": PIL.Image.new("RGB", (9, 9), (n, 0, 0)), "label": "whole"}
+        for n in (1, 2)
+    ]
+    with Server(lambda body: answered({"content": "whole"})) as server:
+        burnish.evaluate(
+            "Check this: {note}", rows, input=["note", "photo"], metric="exact", model=server.model
+        )
+    sent = [[part["type"] for part in body["messages"][-1]["content"]] for body in server.requests]
+    assert sent == [["text", "image_url"]] * 2

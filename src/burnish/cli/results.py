@@ -39,6 +39,7 @@ _COLOURS = {
     "untested": "bold yellow",
 }
 _LONGEST_SHOWN_WHOLE = 1000  # characters of a prompt
+_MOST_CHANGES = 16  # lines, so that the verdict stays on the screen
 _REWRITES = {
     "better": "The rewritten turns get better answers.",
     "unproven": "The rewritten turns are ahead, but that could be chance.",
@@ -152,11 +153,14 @@ def _changes(result: Optimization, terminal: Terminal) -> None:
             terminal.quote(f"{text.title}, as rewritten:", text.new)
             continue
         terminal.say(f"\n{text.title}, what changed:", "bold")
+        lines = []
         for old, new in diff.passages(text.old, text.new):
-            for line in old.splitlines():
-                terminal.say(f"- {line}", "red")
-            for line in new.splitlines():
-                terminal.say(f"+ {line}", "green")
+            lines += [(f"- {line}", "red") for line in old.splitlines()]
+            lines += [(f"+ {line}", "green") for line in new.splitlines()]
+        for line, colour in lines[:_MOST_CHANGES]:
+            terminal.say(line, colour)
+        if hidden := len(lines[_MOST_CHANGES:]):
+            terminal.say(f"The report shows {count(hidden, 'more line')}.", "dim")
     if removed := diff.removals(texts):
         terminal.say("\nRemoved from the original:", "bold")
         terminal.say("\n".join(f"- {sentence}" for sentence in removed), "red")

@@ -17,22 +17,22 @@ class Notice:
 class Estimate:
     """What a run is expected to cost. A dry run returns the first, which is a guess before any call."""
 
-    usage: Usage
+    usage: Usage  # the expected calls, tokens and dollars
     budget: Budget
     default_budget: bool = False
     proposals: int = 0
     search_rows: int = 0
     test_rows: int = 0
-    smallest_gain: float | None = None  # that the test rows could prove, if the new prompt broke none
-    typical_gain: float | None = None  # that they could prove if it changed a quarter of them
+    smallest_gain: float | None = None  # the least gain that the test can prove, if no row gets worse
+    typical_gain: float | None = None  # the least that it can prove if a quarter of the rows change
     margin: float = 0.0  # the loss that a cheaper prompt may have; 0 where only a gain counts
-    fewest_rows: int | None = None  # that prove the loss to be less, if no row differs
-    typical_rows: int | None = None  # that mostly prove it, for equal prompts that differ on 1 row in 20
+    fewest_rows: int | None = None  # the rows needed to prove the margin, if no row differs
+    typical_rows: int | None = None  # the rows usually needed, for equal prompts that differ on 1 row in 20
     run_dir: str | None = None
     command: str = "optimize"
-    rows: int = 0  # that another command is to score, or its turns; the budget covers `test_rows` of them
-    measured: bool = False  # whether it goes by real calls
-    reasoning_tokens: int | None = None  # that a guess allows for each reply; None where there can be none
+    rows: int = 0  # the rows or turns that another command has; the budget covers `test_rows` of them
+    measured: bool = False  # whether it is based on real calls
+    reasoning_tokens: int | None = None  # the reasoning assumed for each reply; None if there can be none
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,16 +29,16 @@ class Record(BaseModel):
 class Test(Record):
     """Two prompts on the same rows."""
 
-    rows: int = 0
-    original: float | None = None
-    optimized: float | None = None
-    gain: float | None = None
-    interval: Interval | None = None
-    confidence: float = 0.95  # of the interval; stricter at each further look
-    look: int = 1
+    rows: int = 0  # the number of rows that were tested
+    original: float | None = None  # the original's score
+    optimized: float | None = None  # the new prompt's score
+    gain: float | None = None  # the new score less the original's
+    interval: Interval | None = None  # the lowest and highest likely gain
+    confidence: float = 0.95  # the interval's level, which rises each time a run is tested again
+    look: int = 1  # 1 for a run's first test, 2 after it is extended, and so on
     unscored: int = 0  # rows left out, because one prompt or both could not be scored on them
     counted_against: int = 0  # rows that one prompt could not be scored on, counted as the new one's loss
-    rows_to_settle: int | None = None
+    rows_to_settle: int | None = None  # about how many rows would settle an unproven verdict
     margin: float = 0.0  # the loss that a cheaper prompt may have; 0 where only a gain counts
     model_written: int = 0  # rows that a model made up, as `init --generate` does
 
@@ -48,7 +48,7 @@ class Saving(Record):
 
     tokens: int
     usd: float | None  # None where a price is unknown
-    cheaper: bool  # by more than chance: in dollars, or else in tokens
+    cheaper: bool  # whether it saves more than chance explains: in dollars, or else in tokens
 
 
 class Change(Record):
@@ -61,8 +61,8 @@ class GuardCheck(Record):
     """Whether the new prompt kept something that it must not break."""
 
     name: str
-    held: bool
-    detail: str
+    held: bool  # whether the new prompt passed
+    detail: str  # what was found, in a sentence
     notable: bool = False  # whether the detail belongs beside the verdict, though the guard held
 
 
@@ -71,9 +71,9 @@ class Slice(Record):
 
     name: str
     rows: int
-    before: float
-    after: float
-    fell: bool  # by more than chance
+    before: float  # the original's score on these rows
+    after: float  # the new prompt's score on them
+    fell: bool  # whether it fell by more than chance
 
 
 class WinRate(Record):
@@ -102,8 +102,8 @@ class Style(Record):
 
 
 class Probe(Record):
-    preference: Preference
-    correlation: float  # of quality with creative guidance, within questions
+    preference: Preference  # 1 for varied answers, -1 for consistent ones, 0 for neither
+    correlation: float  # between quality and creative guidance, within questions
     p_value: float
     questions: int
     samples: int
@@ -194,19 +194,19 @@ class Details(Record):
 
 
 class Comparison(Record):
-    verdict: Verdict
-    test: Test
-    guards: list[GuardCheck] = []
-    slices: list[Slice] = []
-    entropy: Change | None = None
-    lexical_diversity: Change | None = None
-    win_rate: WinRate | None = None
-    saving: Saving | None = None
+    verdict: Verdict  # better, no_worse, risky, unproven, no_gain or untested
+    test: Test  # both scores, and the gain with its interval
+    guards: list[GuardCheck] = []  # every guard that was checked
+    slices: list[Slice] = []  # the scores by label, field, criterion and rule
+    entropy: Change | None = None  # how much the answers vary in meaning, if they were sampled
+    lexical_diversity: Change | None = None  # how much they vary in wording
+    win_rate: WinRate | None = None  # how often the judge preferred the new prompt's answer
+    saving: Saving | None = None  # what the new prompt saves on 1,000 rows
     model: str = ""
-    baseline_model: str | None = None  # that the original was scored on, where that is another
+    baseline_model: str | None = None  # the model that the original was scored on, if it is another
     metric: str = ""
-    usage: Usage = Usage()
-    details: Details = Field(default=Details(), repr=False)
+    usage: Usage = Usage()  # what was spent
+    details: Details = Field(default=Details(), repr=False)  # the evidence that the report shows
 
     def summary(self) -> dict[str, object]:
         left_out: Any = {"details": True, "models": {"__all__": {"details"}}, "shared": {"details"}}
@@ -214,36 +214,36 @@ class Comparison(Record):
 
 
 class Optimization(Comparison):
-    prompt: str  # the new prompt if it was proven better, else the original
+    prompt: str  # the prompt to use: the new one if the verdict is better or no_worse, else the original
     prompts: dict[str, str] = {}  # the same, by name
     candidate: str  # the finalist, whatever the verdict
-    candidate_prompts: dict[str, str] = {}
+    candidate_prompts: dict[str, str] = {}  # the same, by name
     has_program: bool = False  # whether the prompts are those of a user's own program
-    candidate_diff: str = ""  # that puts the finalist into a program's files
-    original_prompt: str
-    original_prompts: dict[str, str] = {}
-    tools: list[dict[str, Any]] | None = None  # that the target had, with their original descriptions
+    candidate_diff: str = ""  # a patch that puts the finalist into a program's files
+    original_prompt: str  # the prompt that the run started from
+    original_prompts: dict[str, str] = {}  # the same, by name
+    tools: list[dict[str, Any]] | None = None  # the target's tools, with their original descriptions
     requirements: str | None = None
     rubric: str | None = None
     quoted_rows: list[int] = []  # the numbers of the rows whose text the finalist holds
     messages: list[dict[str, str]]  # `prompt` with its roles; none for a program
-    candidate_messages: list[dict[str, str]]
-    template: str = "plain"  # the syntax of those
-    placeholders: dict[str, str] = {}  # each one as it is spelt, and the column or variable that fills it
-    variables: dict[str, str] = {}
+    candidate_messages: list[dict[str, str]]  # `candidate` with its roles
+    template: str = "plain"  # the syntax of the messages
+    placeholders: dict[str, str] = {}  # each placeholder as it is spelt, and the column or variable for it
+    variables: dict[str, str] = {}  # the values given with --var
     inputs: tuple[str, ...] = ()  # the columns that the model is asked about
-    appends_input: bool = False  # whether they follow the prompt, which has no placeholder for them
-    few_shot: bool = False
-    shots: list[dict[str, str]] = []  # that fill a few-shot template; none if their number varies by row
+    appends_input: bool = False  # whether the inputs follow the prompt, which has no placeholder for them
+    few_shot: bool = False  # whether the prompt is a few-shot template
+    shots: list[dict[str, str]] = []  # the rows that fill it; none if their number varies by row
     method: str
-    preference: Preference | None = None
+    preference: Preference | None = None  # 1 for varied answers, -1 for consistent ones, 0 for neither
     budget: Budget
-    run_dir: str
+    run_dir: str  # the run's folder
     models: list[Optimization] | None = None  # with several models, one for each; the rest is the first's
     shared: Optimization | None = None  # one prompt for them all; its test is of the mean over models
-    by_model: dict[str, Test] = {}  # in `shared`
-    version: str
-    format: int = FORMAT
+    by_model: dict[str, Test] = {}  # in `shared`, each model's own test
+    version: str  # the release of burnish that made it
+    format: int = FORMAT  # the version of result.json's layout
 
     @property
     def diff(self) -> str:
@@ -257,15 +257,15 @@ class Optimization(Comparison):
 
 
 class Evaluation(Record):
-    score: float
-    interval: Interval
-    rows: int  # that were scored
-    unscored: int
+    score: float  # the prompt's score
+    interval: Interval  # its 95% interval
+    rows: int  # the number of rows that were scored
+    unscored: int  # rows on which the call, the judge or the metric gave no result
     no_answer: int  # scored rows whose output held no answer at all
     model: str
     metric: str
     entropy: float | None = None
-    usage: Usage
+    usage: Usage  # what was spent
     answers: dict[int, Answered] = Field(default={}, repr=False)  # by row number
 
     def summary(self) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """Results in plain sentences, for the terminal, the page and a pull request alike."""
 
 import re
+from collections import Counter
 from pathlib import PureWindowsPath  # which reads either kind of slash
 
 from burnish.core.events import Estimate
@@ -65,6 +66,8 @@ def _describe_work(estimate: Estimate) -> str:
         return f"{candidates} on {count(estimate.search_rows, 'search row')}"
     if estimate.command == "rewrite":
         return f"{candidates} for {count(estimate.rows, 'turn')}"
+    if estimate.command == "init" and not estimate.rows:
+        return "criteria from the comments"
     if estimate.test_rows < estimate.rows:
         return f"{estimate.test_rows:,} of the {count(estimate.rows, 'row')}"
     return count(estimate.rows, "row")
@@ -78,7 +81,8 @@ def _describe_power(estimate: Estimate) -> str:
         usual_rows = f", and typically {estimate.typical_rows:,}" if estimate.typical_rows else ""
         advice = ""
         if estimate.test_rows < estimate.fewest_rows:
-            advice = " That is too few: add rows, or raise --margin or the budget."
+            held_out = "--test-size, " if estimate.command == "optimize" else ""
+            advice = f" That is too few: add rows, or raise {held_out}--margin or the budget."
         return (
             f"To prove a loss under {_margin(estimate.margin)} takes at least {estimate.fewest_rows:,} rows"
             f"{usual_rows}. This run has {rows}.{advice}"
@@ -135,7 +139,11 @@ def _why_the_original_stays(result: Optimization) -> str:
         rows = count(tried[0].rows, "search row")
         return f"The search had nothing to mend. The original got full marks on {rows}."
     if tried and not any(each.rows for each in tried[1:]):
-        return "No new prompt was tried."
+        causes = Counter(
+            each.fate.removeprefix("dropped: ") for each in tried[1:] if each.fate != "not raced"
+        )
+        cause = f" The commonest cause: {causes.most_common(1)[0][0]}." if causes else ""
+        return f"No new prompt was tried.{cause}"
     if result.test.margin:
         return "The search found no shorter prompt that does as well."
     return "The search found nothing better than the original."

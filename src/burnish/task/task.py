@@ -118,9 +118,15 @@ def load_task(
     )
     template = replace(template, target=columns.target and column_key(columns.target))
     if not own_placeholders:  # a user's own code gets the paths as they are
+        unplaced = [find(table, name).name for name in settings.input]
+        unplaced = [name for name in unplaced if name not in columns.inputs]
         for name, each in tables.items():
-            tables[name] = load_images(each, columns.inputs, _folder_of(getattr(written.given, name)))
+            folder = _folder_of(getattr(written.given, name))
+            tables[name] = load_images(each, [*columns.inputs, *unplaced], folder)
         settings = settings.model_copy(update=tables)
+        # An image needs no placeholder: it follows the message.
+        images = [name for name in unplaced if _holds_markers(tables["data"], name)]
+        columns = columns._replace(inputs=(*columns.inputs, *images))
     options = None
     if letters_options:
         said = "\n".join(prompts.values())
@@ -207,6 +213,10 @@ def _read_tables(settings: Settings, prompts: Prompts) -> dict[str, DataTable]:
             sheet = settings.sheet if name == "data" else None
             tables[name] = read_table(source, sheet=sheet, expected=expected)
     return tables
+
+
+def _holds_markers(table: DataTable, column: str) -> bool:
+    return any(IMAGE_MARKER.search(cell) for cell in map(find(table, column).text, table.records))
 
 
 def _folder_of(source: object) -> Path | None:
