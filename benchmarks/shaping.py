@@ -40,7 +40,7 @@ ARMS = {
 def load(name, data):
     if name == "facts":
         rows = list(
-            csv.DictReader((files("burnish") / "examples/facts/questions.csv").open(encoding="utf-8"))
+            csv.DictReader((files("burnish.api") / "examples/facts/questions.csv").open(encoding="utf-8"))
         )
         own = {"metric": "contains", "samples": SAMPLES, "requirements": "The answer is correct."}
     else:

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -115,3 +116,22 @@ def test_the_cost_of_1000_calls_is_for_one_answer_each(honours_n):
 
     with Server(lambda body: ["It is even, I am sure."] * (body.get("n", 1) if honours_n else 1)) as server:
         assert cost(4) == cost(1)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "named", "asked"),
+    [(None, {}, "Help."), (None, {"input": "message"}, "Help."), ("Sort it.", {}, "Sort it.\n\nHelp.")],
+)
+def test_the_users_turn_is_sent_where_only_the_system_message_has_placeholders(prompt, named, asked):
+    sent = []
+
+    def model(messages):
+        sent.append([message["content"] for message in messages])
+        return "billing"
+
+    rows = [{"plan": "gold", "message": "Help.", "label": "billing"}]
+    job = {"system": "Their plan is {plan}.", "model": model, "metric": "exact", **named}
+    burnish.evaluate(prompt, rows, **job)
+    assert sent == [["Their plan is gold.", asked]]
+    exported = burnish.export(burnish.optimize(prompt, rows, **job), "openai")
+    assert json.loads(exported)["messages"][-1]["content"] == asked.replace("Help.", "{{message}}")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from burnish.core.rows import Row
-from burnish.data.split import split
+from burnish.data.split import distinct, split
 
 seeds, shares = st.integers(0, 10**6), st.none() | st.floats(0, 0.9)
 
@@ -64,3 +64,9 @@ def test_given_test_rows_are_taken_out_of_the_search(seed):
     rows = make_rows(seed)
     search, test = split(rows, size=None, seed=0, test=[Row(1, rows[0].input.title(), "a", {})])
     assert len(test) == 1 and set(inputs(search)) == set(inputs(rows)) - set(inputs(rows[:1]))
+
+
+def test_the_row_that_stands_for_a_group_is_not_chosen_by_its_label():
+    rows = [Row(n, f"ticket {n}", "ab"[n % 2], {"customer": str(n // 2)}) for n in range(400)]
+    chosen = distinct(rows, lambda row: row.fields["customer"])
+    assert 80 < sum(row.target == "a" for row in chosen) < 120

@@ -1,6 +1,6 @@
 """From a table's records to rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from burnish.core.errors import InputError
@@ -50,6 +50,13 @@ def make_rows(
             row = _with_log(row, cells, columns, where)
         rows.append(row)
     return rows
+
+
+def input_text(fields: Mapping[str, str], inputs: Sequence[str]) -> str:
+    """One input as it is, or several, each after its name."""
+    if len(inputs) == 1:
+        return fields[inputs[0]]
+    return "\n".join(f"{name}: {fields[name]}" for name in inputs)
 
 
 def choose_options(
@@ -164,12 +171,7 @@ def _row(number: int, fields: Fields, columns: Columns, options: OptionColumn | 
         fields[options.column] = lettered(fields[options.column])
         target = target and options.letter(texts, target)
 
-    if columns.conversation:
-        text = conversation.question
-    elif len(columns.inputs) == 1:
-        text = fields[columns.inputs[0]]
-    else:
-        text = "\n".join(f"{name}: {fields[name]}" for name in columns.inputs)
+    text = conversation.question if columns.conversation else input_text(fields, columns.inputs)
     return Row(
         number,
         text,

@@ -100,7 +100,8 @@ def split(
 
 def distinct(rows: Sequence[Row], name: Callable[[Row], str] = identity) -> list[Row]:
     """One row for each name, in an order that depends only on the rows' text."""
-    ordered = sorted(rows, key=lambda row: (row.target or "", row.input))
+    # By hash first, or the row that stands for a group would always have its last label.
+    ordered = sorted(rows, key=lambda row: (_hash("stands for", identity(row)), row.target or "", row.input))
     return stratified(list({name(row): row for row in ordered}.values()), name=name)
 
 

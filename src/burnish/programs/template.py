@@ -8,6 +8,7 @@ from typing import Any
 from burnish.core.messages import Message, Messages, user_message
 from burnish.core.prompts import Prompts
 from burnish.core.rows import Row
+from burnish.data.rows import input_text
 from burnish.programs.llm import Llm
 from burnish.programs.program import Program
 from burnish.providers.backend import estimate_tokens
@@ -56,7 +57,7 @@ class TemplateProgram(Program):
     def preview(self, prompts: Prompts, row: Row) -> Messages:
         text = self.template.fill(prompts[USER], row.fields)
         if self.appends_input(prompts):
-            text = "\n\n".join(filter(None, (text, row.input)))
+            text = "\n\n".join(filter(None, (text, self._appended(row))))
         return self._ending_in(text, prompts, row)
 
     def length(self, prompts: Prompts, row: Row) -> int:
@@ -90,7 +91,11 @@ class TemplateProgram(Program):
 
     def appends_input(self, prompts: Prompts) -> bool:
         """Whether the row's input follows the user message, for want of a placeholder."""
-        return not (prompts[USER] and any(map(self.template.takes_input, message_texts(prompts))))
+        has_its_input = prompts[USER] and any(map(self.template.takes_input, message_texts(prompts)))
+        return bool(self.template.unplaced) or not has_its_input
+
+    def _appended(self, row: Row) -> str:
+        return input_text(row.fields, self.template.unplaced) if self.template.unplaced else row.input
 
     async def _opening(self, prompts: Prompts, row: Row, llm: Llm) -> Messages:
         return self.preview(prompts, row)

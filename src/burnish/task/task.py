@@ -117,9 +117,13 @@ def load_task(
         ),
     )
     template = replace(template, target=columns.target and column_key(columns.target))
+    if mentions.anywhere and not mentions.in_user_message:
+        template = replace(
+            template, unplaced=tuple(name for name in columns.inputs if name not in mentions.anywhere)
+        )
     if not own_placeholders:  # a user's own code gets the paths as they are
-        unplaced = [find(table, name).name for name in settings.input]
-        unplaced = [name for name in unplaced if name not in columns.inputs]
+        named = [find(table, name).name for name in settings.input]
+        unplaced = [name for name in named if name not in columns.inputs]
         for name, each in tables.items():
             folder = _folder_of(getattr(written.given, name))
             tables[name] = load_images(each, [*columns.inputs, *unplaced], folder)

@@ -77,6 +77,10 @@ def choose_columns(
     if log.reply and _holds_conversations(table, log.reply):
         log = log._replace(reply=LAST_TURN)
     withheld = [*log.names, MODEL_WRITTEN]
+    if mentions.anywhere and not mentions.in_user_message:
+        # The system message's placeholders only set the scene, and the user has still to ask something.
+        asked = named or _unplaced_question(table, used, [*withheld, *filter(None, [target])])
+        used += [name for name in asked if name not in used]
     _refuse_as_inputs([*used, *named], withheld)
     conversation = _find_conversation(table, mentions, named, withheld, target)
     history = None
@@ -114,6 +118,18 @@ def choose_columns(
             raise _unclear_target(table, rest)
         target = rest[0]
     return Columns(tuple(chosen), target, conversation, history, log)
+
+
+def _unplaced_question(table: DataTable, placed: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """The column whose name says that it holds the user's turn, unless a placeholder takes such a one."""
+    if any(map(names_an_input, placed)):
+        return []
+    found = [name for name in _unused(table, [*placed, *taken]) if names_an_input(name)]
+    if len(found) > 1:
+        raise InputError(
+            f"{table.origin}: cannot tell which of {listed(found)} is the input. Name it with --input."
+        )
+    return found
 
 
 def _refuse_as_inputs(inputs: Sequence[str], withheld: Sequence[str]) -> None:

@@ -48,6 +48,10 @@ def outline(result: Optimization, messages: list[dict[str, str]]) -> Outline:
         syntax=syntax,
     )
     template = replace(template, literal=_left_as_text(template, prompts))
+    if named and result.appends_input:
+        template = replace(
+            template, unplaced=tuple(name for name in result.inputs if name not in named.values())
+        )
     if target and not result.shots:
         raise InputError(
             "This few-shot template was cut to fit each row (context_tokens), so no one template gives what "

@@ -45,6 +45,8 @@ class Template:
         own_names: Those that the user's own code fills. That code then renders the prompt, and burnish only
             fills the plain placeholders of the others.
         trims: Whether line breaks around a rendered message are dropped, as Prompty does.
+        unplaced: Inputs that no placeholder takes, though others fill the system message. They follow the
+            user message.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -54,6 +56,7 @@ class Template:
     syntax: Syntax = PLAIN
     own_names: Collection[str] = ()
     trims: bool = False
+    unplaced: tuple[str, ...] = ()
     _sources: dict[str, _Sources] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
