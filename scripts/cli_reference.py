@@ -13,9 +13,12 @@ OPENING = """\
 
 <!-- Written by `python scripts/generate.py`. Edit the commands, not this page. -->
 
-Results go to standard output, and progress to standard error: a live line on a terminal, plain lines when
-piped. `NO_COLOR` turns colour off. The exit status is 0 when done, 1 after a failure, an early stop or a
-failed [gate](shipping.md#a-gate-for-ci), and 2 for bad usage or input.
+Each command is listed with its own flags. Those that several commands take are [at the end](#shared-flags),
+with any default in brackets.
+
+Results go to standard output, and progress goes to standard error. `NO_COLOR` turns colour off. The exit
+status is 0 on success, and 2 for bad usage or input. It is 1 after a failure, an early stop or a failed
+[gate](ci.md).
 """
 
 
@@ -32,8 +35,11 @@ def commands(group=burnish, parent=None):
 
 
 def table(rows):
-    cells = [(f"`{flag}`".replace("|", "\\|"), text.replace("|", "\\|")) for flag, text in rows]
-    return "\n".join(["| Flag | |", "|---|---|", *(f"| {flag} | {text} |" for flag, text in cells)])
+    cells = [
+        (f"`{flag}`".replace("|", "\\|"), text.removesuffix("  [x>=1]").replace("|", "\\|"))
+        for flag, text in rows
+    ]
+    return "\n".join(["| Flag | Meaning |", "|---|---|", *(f"| {flag} | {text} |" for flag, text in cells)])
 
 
 def reference():

@@ -1,4 +1,4 @@
-"""Write the files that follow from the settings and the commands: python scripts/generate.py
+"""Write the files that follow from the settings, commands and functions: python scripts/generate.py
 
 With --check, write nothing, and fail if one is out of date. The tests do that.
 """
@@ -108,10 +108,17 @@ def command_reference():
     return reference()
 
 
+def python_reference():
+    from python_reference import reference  # only now, since the functions import keywords.py
+
+    return reference()
+
+
 FILES = {
     "src/burnish/api/keywords.py": keywords,
     "src/burnish/cli/flags.json": flags,
     "docs/cli.md": command_reference,
+    "docs/python.md": python_reference,
 }
 
 if __name__ == "__main__":
