@@ -161,3 +161,17 @@ def test_a_task_files_command_needs_trust(server):
     assert not Path("ran").exists()
     assert world.cli("eval", "task.yaml", "--model", server.model, "--trust").returncode == 0
     assert Path("ran").exists()
+
+
+@pytest.mark.parametrize("applied", [False, True])
+def test_two_runs_are_compared_by_their_own_prompts_whatever_the_file_holds(applied, server):
+    async def method(search):
+        search.crown(search.add(f"{world.MAGIC} {world.SEED}", "by hand"))
+
+    job = {"data": world.rows(50), "prompt_file": "parity.md", "run": COMMAND, "model": server.model}
+    result = burnish.optimize(**job, method=method, test_size=46, out="run")
+    assert result.verdict == "better"
+    if applied:
+        Path("parity.md").write_text(result.prompt)
+    compared = burnish.compare(Path("run"), Path("run"), method=method, trust=True, budget_calls=40)
+    assert compared.test.original > 0.8

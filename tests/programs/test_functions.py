@@ -171,6 +171,19 @@ def test_a_program_that_loops_stays_inside_the_budget(server):
     assert 0 < len(server.requests) <= 30
 
 
+def test_a_program_may_stream_its_answer(server):
+    def program(prompts, row, llm):
+        yield from llm("Say yes.")
+
+    assert evaluate(program, server).answers[1].outputs == ("yes",)
+
+
+def test_a_files_name_is_no_prompt(server):
+    Path("query.md").write_text(QUERY)
+    with pytest.raises(burnish.InputError, match="as a Path"):
+        burnish.evaluate({"query": "query.md"}, ROWS, program=app, model=server.model)
+
+
 def test_asking_again_draws_anew(server):
     evaluate(lambda prompts, row, llm: [llm("Vote."), llm("Vote.")], server, ROWS[:1], metric="exact")
     assert len(server.requests) == 2

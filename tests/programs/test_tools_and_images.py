@@ -173,3 +173,13 @@ def test_an_image_needs_no_placeholder():
         )
     sent = [[part["type"] for part in body["messages"][-1]["content"]] for body in server.requests]
     assert sent == [["text", "image_url"]] * 2
+
+
+def test_runs_that_edit_tools_are_compared_but_files_of_tools_are_not():
+    call = {"id": "1", "type": "function", "function": {"name": "track", "arguments": '{"order": 0}'}}
+    with scripted(lambda body: {"content": None, "tool_calls": [call]}, "tools.refund") as server:
+        job = {"data": ROWS, "tools": TOOLS, "edit": "tools", "model": server.model}
+        result = burnish.optimize(**job, budget_calls=100)
+        assert burnish.compare(result, result).test.gain == 0
+        with pytest.raises(burnish.InputError, match="not two files of tools"):
+            burnish.compare(json.dumps(TOOLS), json.dumps(TOOLS[::-1]), **job)

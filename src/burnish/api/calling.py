@@ -44,6 +44,10 @@ def refuse_file_names(given: Mapping[str, Any]) -> None:
     for name in ("prompt", "system"):
         if names_a_file(text := given.get(name)):
             raise InputError(f"{text} is a file. To use what it holds, pass --{name}-file.")
+    prompts = given.get("prompts")
+    for text in prompts.values() if isinstance(prompts, Mapping) else ():
+        if names_a_file(text):
+            raise InputError(f"{text} is a file. To use what it holds, pass it as a Path.")
 
 
 def names_a_file(text: object) -> bool:

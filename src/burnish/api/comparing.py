@@ -14,6 +14,7 @@ from burnish.core.messages import Message
 from burnish.core.prompts import Prompts
 from burnish.data.files import expand_user, read_text
 from burnish.data.split import identity
+from burnish.data.values import parse_container
 from burnish.run.choose import choose_task, make_plan
 from burnish.run.plan import Plan
 from burnish.run.result import Result
@@ -40,7 +41,7 @@ class StoredRun(NamedTuple):
     @property
     def prompts(self) -> Prompts:
         """Those that its prompt.txt holds."""
-        if not self.result.messages:
+        if self.result.has_program:
             return Prompts(self.result.prompts)
         messages = tuple(Message(each["role"], each["content"]) for each in self.result.messages)  # type: ignore[arg-type]
         return Prompts({**prompts_of(messages), **self.result.prompts})
@@ -102,6 +103,10 @@ def _for_prompts(
         return _for_program(*_named_texts(first, second, read), read, emit)
 
     old, new = _text(first), _text(second)
+    if read.edit in ("tools", "schema") and parse_container(old) is not None:
+        raise InputError(
+            f"compare takes prompts, and not two files of {read.edit}. Compare two run folders, or eval each."
+        )
     part = _compared_part(read, set(given))
     setting = "system" if part == SYSTEM else "prompt"
     no_file: dict[str, Any] = {"system_file": None} if part == SYSTEM else {"prompt_file": ()}
@@ -127,11 +132,10 @@ def _for_runs(
     """The runs' prompts, on the rows that neither search saw."""
     read = _read(data, given, emit) if "task" in given else _as_it_ran(old, new, data, given, emit)
     if read.has_program:
-        plan, after = _for_program(old.prompts, new.prompts, read, emit)
-    else:
-        plan = make_plan(read, "compare", emit)
-        before, after = (_checked(plan, run.prompts, f"The run in {run.place}") for run in (old, new))
-        plan = replace(plan, task=replace(plan.task, prompts=before))
+        read = _with_the_programs_texts(read, old)
+    plan = make_plan(read, "compare", emit)
+    before, after = (_checked(plan, run.prompts, f"The run in {run.place}") for run in (old, new))
+    plan = replace(plan, task=replace(plan.task, prompts=before))
     seen = old.seen(given) | new.seen(given)
     rows = [row for row in plan.task.rows if identity(row) not in seen]
     if not rows:
@@ -139,6 +143,17 @@ def _for_runs(
     if left_out := len(plan.task.rows) - len(rows):
         emit(Notice(f"Leaving out {left_out:,} rows that a search may have seen. {len(rows):,} are left."))
     return replace(plan, task=replace(plan.task, rows=rows)), after
+
+
+def _with_the_programs_texts(read: Settings, run: StoredRun) -> Settings:
+    """A command sends what its files hold now, whether or not a run's diff has been applied."""
+    if read.prompt_file:
+        return read
+    texts = read.prompts or run.result.original_prompts
+    if read.run:
+        files = read_program_files([Path(file.path) for file in run.began.program_files.values()])
+        texts = texts | {name: file.prompt for name, file in files.items()}
+    return read.model_copy(update={"prompts": texts})
 
 
 def _as_it_ran(
@@ -171,6 +186,7 @@ def _as_it_ran(
 def _checked(plan: Plan, prompts: Prompts, whose: str) -> Prompts:
     """They are filled as the plan's own are, so they must have the same placeholders."""
     task = plan.task
+    prompts = Prompts({name: "" for name, text in task.prompts.items() if not text} | dict(prompts))
     if set(task.editable) - set(prompts):
         raise InputError(f"{whose} has other prompts than this task. Compare two that have the same.")
     for name, text in task.prompts.items():

@@ -98,7 +98,10 @@ async def compare_async(
         test = HeldOutTest(evaluator, plan.objective(evaluator), rows, plan.goal, context.baseline(evaluator))
         tested = await _cover(plan, "compare", test, after)
     if plan.settings.has_program:  # a text that the program never sent would pass as no worse
-        changed = [name for name in after if after[name] != plan.task.prompts[name]]
+        sides = after, plan.task.prompts
+        changed = [
+            name for name, text in plan.whole.prompts.items() if any(side[name] != text for side in sides)
+        ]
         refuse_unreached(changed, list(test.baseline.known(plan.task.prompts).values()))
     test.rows = sorted(test.rows[:tested], key=lambda row: row.number)
     checks = list(evaluator.scorer.checks)

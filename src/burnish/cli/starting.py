@@ -23,7 +23,7 @@ _OWN = [
     *settings("feedback", "rating", "rating_scale", "reply"),
     _GENERATE,
     *settings("metric", "requirements", "criterion", "rule", "optimizer"),
-    *settings("model", "models_file", "max_tokens", "price", "seed"),
+    *settings("model", "cache", "models_file", "max_tokens", "price", "seed"),
     *settings("Budget and run", without=["out", "track"]),
     DRY_RUN,
 ]

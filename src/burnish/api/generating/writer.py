@@ -64,7 +64,7 @@ class Assignment[Answer: BaseModel]:
 def unusable(writer: BoundModel, fault: object) -> BurnishError:
     return BurnishError(
         f"{writer.backend.name} did not write the JSON that was asked for. Its last reply was {fault}. "
-        "Name a more capable model with --optimizer."
+        "Name a more capable model with --optimizer, or ask anew with --no-cache."
     )
 
 

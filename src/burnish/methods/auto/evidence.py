@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from burnish.core.rows import Row
 from burnish.core.traces import Step
+from burnish.evaluation.outcome import Outcome
 from burnish.methods.auto.ledger import Ledger
 from burnish.methods.auto.sizes import row_tokens, testable_growth
 from burnish.methods.auto.typical import most_alike
@@ -49,6 +50,7 @@ def for_reading(search: Search, rows: Sequence[Row]) -> dict[str, Any]:
     words = _WORDS_A_LABEL * len(scorer.named_labels) or _WORDS_A_ROW * len(rows)
     return {
         "groups": sorted(groups, key=lambda group: group.label or ""),
+        "steps": _program_steps(next(iter(search.evaluator.known(search.task.prompts).values()), None)),
         "most_words": min(_MOST_WORDS, _words_a_reply(search), max(_FEWEST_WORDS, words)),
         "examples": [Example(row) for row in rows],
     }
@@ -77,14 +79,16 @@ def for_revising(search: Search, ledger: Ledger, tokens: float) -> dict[str, Any
     """All the errors so far, or as many as fit in `tokens`, and at least one."""
     cases: list[Case] = []
     successes, errors = ledger.successes(), ledger.errors()
+    wrong = set(errors)
     by_label = _by_label(search, search.task.rows[:_MOST_CONTRASTS])
     for row in errors[:_MOST_CASES]:
         outcome = ledger[row]
-        contrast = most_alike(row, by_label.get((outcome.answer or "").casefold(), successes))
+        others = by_label.get((outcome.answer or "").casefold(), successes)
+        contrast = most_alike(row, (other for other in others if other not in wrong))
         tokens -= (
             row_tokens(row) + min(len(outcome.outputs[0]) // 4, _OUTPUT_TOKENS) + len(outcome.feedback) // 4
         )
-        steps = _first_and_last([step for step in outcome.rollouts[0].trace if step.uses or step.given])
+        steps = _program_steps(outcome)
         tokens -= sum(min(len(step.given + step.written) // 4, _STEP_TOKENS) for step in steps)
         tokens -= row_tokens(contrast) if contrast else 0
         if tokens < 0 and cases:
@@ -114,8 +118,9 @@ def spelt(search: Search, label: str) -> str:
     return next((each for each in search.evaluator.scorer.labels if each.casefold() == label), label)
 
 
-def _first_and_last(steps: list[Step]) -> list[Step]:
-    """The middle of a long loop tells least."""
+def _program_steps(outcome: Outcome | None) -> list[Step]:
+    """The first and last calls of a user's program. The middle of a long loop tells least."""
+    steps = [step for step in outcome.rollouts[0].trace if step.uses or step.given] if outcome else []
     if len(steps) <= _MOST_STEPS:
         return steps
     return steps[: _MOST_STEPS // 2] + steps[-_MOST_STEPS // 2 :]

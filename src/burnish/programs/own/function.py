@@ -3,6 +3,7 @@
 import inspect
 import json
 import traceback
+from collections.abc import Iterator
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,10 @@ class FunctionProgram(OwnProgram):
                     )
                 else:
                     llm = LLM(session, proxy.base_url, proxy.api_key)
-                    output = await in_thread(lambda: self._function(*arguments, llm))
+                    # A generator calls `llm` as it is read, so that too must happen in the thread.
+                    return await in_thread(lambda: _as_output(self._function(*arguments, llm)))
+            except ProgramFailed:
+                raise
             except (Exception, SystemExit, Abandoned) as error:
                 raise ProgramFailed(_described(error)) from error
         return _as_output(output)
@@ -68,6 +72,8 @@ def _as_output(value: object) -> str:
     """Any value but text is scored as its JSON."""
     if value is None:
         raise ProgramFailed("It returned None. It must return its answer.")
+    if isinstance(value, Iterator):  # a stream of text
+        value = "".join(value)
     if isinstance(value, str):
         return well_formed(str(value))
     try:
