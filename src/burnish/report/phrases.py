@@ -88,7 +88,7 @@ def _describe_power(estimate: Estimate) -> str:
             f"{usual_rows}. This run has {rows}.{advice}"
         )
     if estimate.smallest_gain is None:
-        return f"{rows} cannot prove any gain."
+        return f"{rows} cannot prove any gain. That takes more rows, or a budget that covers more."
     least, usual = estimate.smallest_gain * 100, (estimate.typical_gain or 1) * 100
     more = f" (typically {usual:.0f})" if usual >= least + 1 else ""
     return f"The smallest gain that {rows} can prove is {least:.1f} points{more}."

@@ -15,7 +15,8 @@ from burnish.task.task import Task
 
 MOST_ROUNDS = 8  # on noisy replies some edit always seems to help, so a search would never end
 _WORDING_TOKENS = 200  # that edits typically add
-ROUNDS = (3, 2, 2, 2, 2, 2)  # about how many candidates a search tries, for the estimate
+# For the estimate: the candidates of the opening, of every round that may follow, and of the last check.
+ROUNDS = (3, *[2] * (MOST_ROUNDS - 1), 4)
 
 
 async def auto(search: Search) -> None:
