@@ -18,6 +18,7 @@ import importlib
 import inspect
 import itertools
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -113,6 +114,9 @@ def scripted(monkeypatch):
     monkeypatch.setattr(ModelResolver, "encoder", lambda self, named: None)
     monkeypatch.setattr(entropy, "entropy_and_groups", without_a_model)
     monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setenv(
+        "PATH", str(Path(sys.executable).parent), prepend=os.pathsep
+    )  # as if it were activated
     for registry in (METHODS, METRICS, GUARDS, BACKENDS):
         monkeypatch.setattr(registry, "homes", dict(registry.homes))
     with Server(answer) as server:

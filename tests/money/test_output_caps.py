@@ -9,7 +9,13 @@ from thinker import Thinker
 
 import burnish
 from burnish.core.events import Estimate, Notice
+from burnish.core.messages import Message
+from burnish.core.usage import Budget
+from burnish.providers import open_backend
+from burnish.providers.backend import Request
 from burnish.report.phrases import describe_verdict
+from burnish.runtime.sizing import Sizer
+from burnish.task.model_spec import ModelSpec
 
 CAPS = [None, 4000, 128_000]
 
@@ -181,3 +187,11 @@ def test_the_estimate_is_raised_when_a_search_outlasts_it(job):
     last = [event for event in events if isinstance(event, Estimate)][-1]
     assert first_measured(events).usage.usd < 0.7 * result.usage.usd
     assert last.usage.usd == pytest.approx(result.usage.usd, rel=0.3)
+
+
+def test_one_lost_call_for_many_samples_cannot_take_the_tests_share():
+    sizer = Sizer(open_backend(ModelSpec(model="m@http://127.0.0.1:1/v1"), print), concurrency=16)
+    request = Request((Message("user", "Rewrite it."),), 8192, default_cap=True)
+    size = sizer.size("optimizer", request, 64, 0, left=Budget(tokens=130_000), share=Budget(tokens=50_000))
+    assert size.samples == 3
+    assert size.bound.tokens <= 25_000

@@ -215,7 +215,8 @@ class ModelClient:
     async def _wait_for_budget(self, call: _Call) -> CallSize:
         while True:
             samples = len(call.keys) if self.backend.honours_n else 1
-            size = self._sizer.size(call.role, call.request, samples, call.cut_at, self._spend.left)
+            left, share = self._spend.left, (call.stop_at or self._spend.budget) - self._spend.total
+            size = self._sizer.size(call.role, call.request, samples, call.cut_at, left, share)
             if size and self._spend.has_room(size.bound, call.stop_at):
                 break
             await self._spend.wait_for_room()

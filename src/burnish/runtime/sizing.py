@@ -52,7 +52,9 @@ class Sizer:
         if tokens > size.cap + _OVERRUN:
             self.caps_reasoning = False
 
-    def size(self, role: str, request: Request, samples: int, cut_at: int, left: Budget) -> CallSize | None:
+    def size(
+        self, role: str, request: Request, samples: int, cut_at: int, left: Budget, share: Budget
+    ) -> CallSize | None:
         """The size of the next attempt; None if what is left of the budget covers none.
 
         Args:
@@ -61,6 +63,7 @@ class Sizer:
             samples: How many are wanted.
             cut_at: The cap that cut off an earlier attempt, or 0.
             left: What remains of the budget.
+            share: What remains of it for this piece of work.
         """
         left, read = Budget(None, left.tokens, left.usd), most_tokens(request)
         ample = _GROWTH * max(self._longest[role], cut_at)
@@ -79,8 +82,11 @@ class Sizer:
             return CallSize(1, cap, one)
 
         squeezed = lower < cap and (not request.default_cap or left.fits(one) < 1)
+        # A call that is lost keeps its reservation, so one for many samples could take the test's share too.
+        at_risk = Budget(None, share.tokens, share.usd) * IN_FLIGHT_SHARE
         for count in range(samples, 0, -1):
-            if left.fits(bound := self._bound(role, read, count, lower)) >= 1:
+            bound = self._bound(role, read, count, lower)
+            if left.fits(bound) >= 1 and (count == 1 or at_risk.fits(bound) >= 1):
                 return CallSize(count, lower, bound, squeezed)
         return self._with_all_that_is_left(role, read, lower, cut_at, left)
 
