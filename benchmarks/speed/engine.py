@@ -33,7 +33,7 @@ def _search():
     from burnish.providers.local.batcher import Batcher
     from burnish.runtime.meters import Meter
 
-    submit, step, steps, times = Batcher.submit, Meter.step, [], []
+    submit, step, steps, times = Batcher.submit, Meter.batch, [], []
 
     def note_time(*_):
         times.append((time.perf_counter(), time.process_time()))
@@ -50,7 +50,7 @@ def _search():
 
     task = files("burnish.api") / "examples" / "support" / "task.yaml"
     roles = {"model": MODEL, "optimizer": {"model": MODEL, "max_tokens": 64}}
-    with patch.object(Batcher, "submit", watched_submit), patch.object(Meter, "step", watched_step):
+    with patch.object(Batcher, "submit", watched_submit), patch.object(Meter, "batch", watched_step):
         used = optimize(task=task, **roles, max_tokens=8, budget_calls=120, out=fresh() / "run").usage
     steps = list(filter(None, steps))
     took = Took(*(end - start for start, end in zip(times[0], times[-1], strict=True)))
@@ -64,7 +64,7 @@ def _straight(steps):
 
     def generate(step):
         tensors = [Tensor(np.array([tokens], dtype=np.int64)) for tokens, _ in step]
-        results = backend._pipeline.generate(tensors, [config for _, config in step])
+        results = backend._loaded.pipeline.generate(tensors, [config for _, config in step])
         return sum(len(ids) for result in results for ids in result.m_generation_ids)
 
     asyncio.run((backend := _backend()).start())
