@@ -42,6 +42,11 @@ class Rollout(NamedTuple):
         return self.trace[-1].reply.status if self.trace else "ok"
 
     @property
+    def program_steps(self) -> list[Step]:
+        """The calls of a user's own program. A template's have nothing to show beside the output."""
+        return [step for step in self.trace if step.uses or step.given]
+
+    @property
     def retrieved(self) -> str:
         """All that a program showed the model beside its prompts, such as passages and tools' results."""
         return "\n".join(step.given for step in self.trace if step.given)

@@ -59,7 +59,7 @@ class Outcome(NamedTuple):
     def record(self) -> Answered:
         """As a result keeps it."""
         scored = [score for score in self.scores if score.value is not None] if len(self.values) > 1 else []
-        steps = [step for step in self.rollouts[self._shown].trace if step.uses or step.given]
+        steps = self.rollouts[self._shown].program_steps
         return Answered(
             self.outputs,
             self.score,

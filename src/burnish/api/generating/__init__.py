@@ -23,6 +23,7 @@ from burnish.data.split import find_units, split
 from burnish.report.phrases import describe_usage
 from burnish.run.choose import choose_task
 from burnish.run.models import ModelResolver
+from burnish.run.plan import require_price
 from burnish.runtime.model import ModelConfig
 from burnish.scoring.metrics import JUDGE
 from burnish.task.task import Task
@@ -45,11 +46,8 @@ class Writing:
     def estimate(self) -> Estimate:
         given = self.application.settings.budget
         usage = sum((step.cost(self.writer) for step in (self.inputs, self.standards) if step), Usage())
-        if given.usd and usage.usd is None:
-            raise InputError(
-                f"The price of {self.writer.backend.name} is unknown, so a budget in dollars cannot be kept. "
-                "Pass --price INPUT,OUTPUT in dollars for a million tokens, or use --budget-tokens."
-            )
+        if given.usd:
+            require_price(self.writer)
         rows = self.inputs.wanted if self.inputs else 0
         default = Budget(calls=MOST_TRIES * rows + 2 * ATTEMPTS, usd=_DEFAULT_USD if usage.usd else None)
         if self.standards and not rows:

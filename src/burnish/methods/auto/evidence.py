@@ -120,7 +120,7 @@ def spelt(search: Search, label: str) -> str:
 
 def _program_steps(outcome: Outcome | None) -> list[Step]:
     """The first and last calls of a user's program. The middle of a long loop tells least."""
-    steps = [step for step in outcome.rollouts[0].trace if step.uses or step.given] if outcome else []
+    steps = outcome.rollouts[0].program_steps if outcome else []
     if len(steps) <= _MOST_STEPS:
         return steps
     return steps[: _MOST_STEPS // 2] + steps[-_MOST_STEPS // 2 :]
